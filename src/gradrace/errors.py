@@ -1,0 +1,28 @@
+"""The one error that users are meant to see, and checks that raise it."""
+
+import difflib
+from collections.abc import Iterable
+
+import psutil
+
+
+class InputError(ValueError):
+    """Something that the user can mend. The message names the cause and the remedy."""
+
+
+def unknown(what: str, given: object, choices: Iterable[str]) -> InputError:
+    """The error for a name that is not among the choices."""
+    names = list(choices)
+    close = difflib.get_close_matches(str(given), names, n=1)
+    hint = f" Did you mean {close[0]!r}?" if close else ""
+    return InputError(f"Unknown {what} {given!r}.{hint} Choose from: {', '.join(names)}.")
+
+
+def require_memory(size: float, what: str, remedy: str) -> None:
+    """Refuse, before allocating, `size` bytes that would take over half of this machine's memory."""
+    limit = psutil.virtual_memory().total / 2
+    if size > limit:
+        raise InputError(
+            f"{what} would need {size / 1e9:,.1f} GB, and the limit is half of this machine's "
+            f"memory ({limit / 1e9:,.1f} GB). {remedy}"
+        )
