@@ -1,35 +1,99 @@
-"""From a problem's name to a prepared dataset."""
+"""From a name, a file or a DataFrame to a prepared dataset."""
 
-import math
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
 
-import numpy as np
-
+from gradrace import files
 from gradrace.datasets import cleveland, synthetic
 from gradrace.datasets.dataset import Dataset
+from gradrace.datasets.options import Options, folded
+from gradrace.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+GENERATED = {"blobs": synthetic.blobs, "xor": synthetic.xor}
+CHOICES = "Give cleveland, blobs, xor, or the path of a CSV, xlsx or Parquet file."
 
 
 def load(
-    data: object = "cleveland",
+    data: "str | os.PathLike[str] | pd.DataFrame" = "cleveland",
     *,
-    label: object = None,
+    label: str | int | None = None,
     positive: object = None,
     drop: object = (),
     missing: str = "drop",
     test_size: float = 0.2,
     scale_on: str = "train",
 ) -> Dataset:
-    if data in ("blobs", "xor"):
-        return synthetic.blobs() if data == "blobs" else synthetic.xor()
-    table = np.genfromtxt(cleveland.PACKAGED, delimiter=",")
-    table = table[~np.isnan(table).any(axis=1)]
-    X, y = table[:, :-1], 1.0 * (table[:, -1] > 0)
-    test, train = np.split(
-        np.random.RandomState(42).permutation(len(y)), [math.ceil(test_size * len(y))]
-    )
-    seen = X if scale_on == "all" else X[train]
-    X = np.column_stack([(X - seen.mean(axis=0)) / seen.std(axis=0), np.ones(len(y))])
-    columns = (*cleveland.COLUMNS.split()[:-1], "bias")
-    audit = {"lines": [f"{len(y)} complete rows."]}
-    return Dataset(
-        "Cleveland", X[train], y[train], X[test], y[test], columns, audit, cleveland.THRESHOLD
-    )
+    """Read a table, then encode, split and scale it, and add a bias column last.
+
+    Args:
+        data: "cleveland", "blobs", "xor", a file's path or a DataFrame.
+        label: The column to predict. By default, the last.
+        positive: The label's value, or list of values, that counts as 1.
+        drop: A column, or list of columns, to leave out.
+        missing: "drop" leaves out rows with gaps, and "impute" fills the gaps.
+        test_size: The share of rows to hold out.
+        scale_on: The rows that the scaler is fitted on, "train" or "all".
+    """
+    options = Options(label, positive, drop, missing, test_size, scale_on)
+    if isinstance(data, str) and data in GENERATED:
+        return _generated(data, options)
+    if isinstance(data, str) and data == "cleveland":
+        return _from_file(cleveland.PACKAGED, options)
+    if isinstance(data, str | os.PathLike):
+        return _from_file(Path(os.path.expanduser(data)), options)  # noqa: PTH111 (never raises)
+    return _from_frame(data, options)
+
+
+def _generated(name: str, options: Options) -> Dataset:
+    # test_size=0 is true of these problems already.
+    unusable = [key for key in options.changed if key != "test_size" or options.test_size]
+    if unusable:
+        raise InputError(f"data={name} is generated and takes no {unusable[0]}. Leave that unset.")
+    return GENERATED[name]()
+
+
+def _from_frame(frame: object, options: Options) -> Dataset:
+    import pandas as pd
+
+    from gradrace.datasets.prepare import prepare
+    from gradrace.datasets.reading.formats import read_frame
+
+    if not isinstance(frame, pd.DataFrame):
+        raise InputError(
+            f"data cannot be of type {type(frame).__name__}. {CHOICES} In Python, a DataFrame too."
+        )
+    return prepare("your data", read_frame(frame), options)
+
+
+def _from_file(path: Path, options: Options) -> Dataset:
+    # Arrow takes a tenth of a second to import, which callers with arrays need not pay.
+    from gradrace.datasets.prepare import prepare
+    from gradrace.datasets.reading.formats import check_size, read_cleveland, read_file
+
+    try:
+        if not path.is_file():
+            raise InputError(f"{'a folder' if path.is_dir() else 'no such file'}. {CHOICES}")
+        check_size(path.stat().st_size)
+        digest = files.sha256(path)
+        if digest == cleveland.SHA256:
+            dataset = prepare("Cleveland", read_cleveland(), _with_disease_positive(options))
+            dataset = replace(dataset, threshold=None if options.changed else cleveland.THRESHOLD)
+        else:
+            dataset = prepare(path.name, read_file(path, options.label), options)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}. Check the path and its rights.") from error
+    except InputError as error:
+        source = "Cleveland" if path == cleveland.PACKAGED else path
+        raise InputError(f"{source}: {error}") from error
+    return replace(dataset, audit=dataset.audit | {"sha256": digest})
+
+
+def _with_disease_positive(options: Options) -> Options:
+    if options.positive is None and folded(options.label or "num") == "num":
+        return replace(options, positive=cleveland.DISEASED)
+    return options
