@@ -75,8 +75,9 @@ def _text(table: Table, name: str) -> pa.ChunkedArray:
 def _numbers(table: Table, name: str, mark: str | None) -> NDArray[np.float64] | None:
     cells = table.cells[name]
     is_text = numeric.is_text(cells)
-    # Beside decimal commas, 1.500 is not plain.
-    values = None if is_text and mark == "," else numeric.plain_numbers(cells)
+    # 1.500 is plain only where the table is known to use decimal points.
+    in_doubt = is_text and mark != "." and pc.any(pc.match_substring(cells, ".")).as_py()
+    values = None if in_doubt else numeric.plain_numbers(cells)
     if values is None and is_text:
         values = numeric.written_numbers(cells, name, table.rows, mark)
     if values is not None and (too_large := np.abs(values) > 1e150).any():

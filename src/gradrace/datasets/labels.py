@@ -18,7 +18,9 @@ def positives(values: Sequence[object], positive: object, what: str, remedy: str
     found = f"{what} holds {listed(map(shown, values), 10)}"
     distinct = set(keys)
     if len(distinct) < 2:
-        raise InputError(f"{found} and nothing else. Training needs rows of two classes.")
+        raise InputError(
+            f"{found} and nothing else. Add rows of a second class, or take another label."
+        )
     if positive is not None:
         chosen = _chosen(distinct, positive, found)
     elif len(distinct) == 2:

@@ -47,8 +47,6 @@ def decimal_mark(table: Table) -> str | None:
     """The mark that the table's first rows prove it to use: 1,5 proves one, and 1,500 none."""
     texts = [c[:1000].cast(pa.large_string()) for c in table.cells.columns if is_text(c)]
     cells = pa.chunked_array([part for text in texts for part in text.chunks], pa.large_string())
-    if not np.asarray(pc.match_substring(cells, ",").fill_null(False)).any():
-        return None
     point, comma = _fits(cells)
     proven = [mark for mark, only in ((".", point & ~comma), (",", comma & ~point)) if only.any()]
     return proven[0] if len(proven) == 1 else None
@@ -81,18 +79,29 @@ def written_numbers(
         rarer = min(only_point, only_comma, key=lambda mask: counts[mask].sum())
         raise refuse(rarer, "mixes decimal points and commas", "Use one of them throughout.")
     mark = "." if only_point.any() else "," if only_comma.any() else mark
-    has_comma = matches(values, ",")
-    # With a comma in every cell, the two readings differ by a factor that scaling removes.
-    if mark is None and has_comma.any() and not (has_comma | gap).all():
-        remedy = "Save the numbers without thousands separators, or with a decimal point."
-        raise refuse(has_comma, "has a comma that could mark decimals or thousands", remedy)
+    if mark is None and (doubtful := _doubtful(values)).any():
+        remedy = "Save it without thousands separators, or with other than three decimals."
+        raise refuse(doubtful, "has a mark that could be for decimals or thousands", remedy)
     digits = pc.replace_substring_regex(values, f"[{'.' if mark == ',' else ','}{GROUPING}]", "")
     return np.asarray(pc.replace_substring(digits, ",", ".").cast(pa.float64()).take(codes))
+
+
+def _doubtful(values: pa.Array) -> NDArray[np.bool_]:
+    """Cells such as 1,500 or 1.500 beside 900, in a table that proves no decimal mark.
+
+    If every cell has the mark, the two readings differ by a factor that scaling removes.
+    """
+    commas = matches(values, ",") & matches(values, "^[^,]+$").any()
+    return commas | (matches(values, r"\.") & matches(values, r"^-?\d{3}$").any())
 
 
 def _tidied(cells: pa.Array) -> pa.Array:
     """Ordinary digits, spaces and minus signs, and nulls for gaps."""
     cells = pc.utf8_trim_whitespace(pc.utf8_normalize(cells, "NFKC"))
+    # Accountants write -5 as (5) or 5-.
+    if pc.any(pc.or_(pc.ends_with(cells, ")"), pc.ends_with(cells, "-"))).as_py():
+        amount = rf"{SYMBOL}?{NUMBER}{SYMBOL}?"
+        cells = pc.replace_substring_regex(cells, rf"^\(({amount})\)$|^({amount})-$", r"-\1\2")
     return with_nulls(pc.utf8_lower(pc.replace_substring(cells, "−", "-")), NUMERIC_GAPS)
 
 

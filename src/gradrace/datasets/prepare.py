@@ -96,9 +96,9 @@ def _binarize(
     values = label.levels or codes.tolist()
     rarest = int(counts.argmin())
     remedy = (
-        f"Say which count as 1, as in positive={shown(values[-1])} or positive=[a,b], or name "
-        f"another column with label=. The rarest, {shown(values[rarest])}, is first in row "
-        f"{rows[(label.values == codes[rarest]).argmax()]}."
+        f"Name another column with label=, or say which count as 1, as in "
+        f"positive={shown(values[-1])} or positive=[a,b]. The rarest, {shown(values[rarest])}, "
+        f"is first in row {rows[(label.values == codes[rarest]).argmax()]}."
     )
     flags = positives(values, positive, f"The label column {label.name!r}", remedy)
     y = np.isin(label.values, codes[flags]).astype(np.float64)

@@ -1,6 +1,7 @@
 """How people write numbers, gaps and dates, as patterns that both `re` and Arrow understand."""
 
 import re
+import unicodedata
 
 GAPS = ["", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "\\N"]
 # Among words these can be categories. Among numbers, in any letter case, they are gaps.
@@ -25,11 +26,11 @@ _DAY = (
 )
 DATE = rf"(?i)^(?:(?:{_DAY})(?:[ t]{_TIME})?|{_TIME})$"
 
-_QUANTITY = re.compile(rf"(?i)[-−]?{SYMBOL}? ?(?:{NUMBER}|[+-]?inf(?:inity)?) ?{SYMBOL}?")
+_QUANTITY = re.compile(rf"(?i)[-−(]?{SYMBOL}? ?(?:{NUMBER}|[+-]?inf(?:inity)?) ?{SYMBOL}?[-)]?")
 
 
 def is_number(cell: str) -> bool:
-    return bool(_QUANTITY.fullmatch(" ".join(cell.split())))
+    return bool(_QUANTITY.fullmatch(unicodedata.normalize("NFKC", cell)))
 
 
 def is_gap(cell: str) -> bool:

@@ -4,6 +4,7 @@ DuckDB finds the dialect. Arrow splits the cells, because it reports each row th
 """
 
 import csv
+import math
 import re
 import tempfile
 from collections import Counter
@@ -14,6 +15,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gradrace.datasets.spelling import is_number
 from gradrace.datasets.table import Table, check_cells, numbered
 from gradrace.errors import InputError
 
@@ -61,9 +63,11 @@ def read_delimited(raw: bytes) -> Table:
 def _as_utf8(raw: bytes) -> tuple[bytes, str]:
     from charset_normalizer import from_bytes
 
-    if not raw.strip():
+    if not raw or raw.isspace():
         raise InputError("The file is empty. Save or export the table again.")
-    match = from_bytes(raw, cp_isolation=ENCODINGS, threshold=1.0).best()
+    # A table looks like noise to the library, so no guess is dropped for that, and UTF-8 wins.
+    guesses = from_bytes(raw, cp_isolation=ENCODINGS, threshold=math.inf)
+    match = min(guesses, key=lambda guess: guess.encoding != "utf_8", default=None)
     if match is None:
         raise InputError(NOT_A_TABLE)
     return str(match).encode().replace(b"\0", b""), match.encoding
@@ -72,7 +76,7 @@ def _as_utf8(raw: bytes) -> tuple[bytes, str]:
 def _sample(text: bytes) -> list[str]:
     """Typical lines: those from the middle of the file's start, clear of titles and footnotes."""
     lines = [line for line in text[: 2**22].splitlines()[:400] if line.strip(b" \t,;|")]
-    middle = lines[len(lines) // 2 : len(lines) - len(lines) // 4]
+    middle = lines[len(lines) // 3 : len(lines) - len(lines) // 4]
     return [line.decode(errors="ignore") for line in middle]
 
 
@@ -99,9 +103,11 @@ def _sniff(lines: list[str]) -> Dialect:
 
 def _hide_decimal_commas(line: str) -> str:
     """DuckDB prefers the separator that gives most columns, which for 1,5;2,5 is the comma."""
-    if "\t" in line:
+    words = line.split()
+    is_spaced = len(words) > 2 and all(is_number(word) for word in words if "," in word)
+    if "\t" in line or is_spaced:
         return line.replace(",", ".")
-    return re.sub(r"(?<=\d),(?=\d)", ".", line) if re.search(r"[;|]|,\d+ +-?\d+,\d", line) else line
+    return re.sub(r"(?<=\d),(?=\d)", ".", line) if re.search("[;|]", line) else line
 
 
 def _without_padding(text: bytes, dialect: Dialect) -> bytes:

@@ -93,7 +93,9 @@ def _read_workbook(raw: bytes) -> Table:
         if raw.startswith(b"PK"):
             check_size(sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(raw)).infolist()))
         book = CalamineWorkbook.from_filelike(io.BytesIO(raw))
-        sheets = [book.get_sheet_by_name(name) for name in book.sheet_names]
+        sheets = [
+            book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names
+        ]
     except (CalamineError, zipfile.BadZipFile) as error:
         raise _damaged("xlsx", error) from error
     sheet = max(sheets, key=lambda sheet: sheet.height * sheet.width)

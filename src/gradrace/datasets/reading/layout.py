@@ -24,7 +24,7 @@ def find_table(grid: Table, label: object) -> Table:
     header, start = _find_header(table, top, label)
     position = np.arange(len(table.rows))
     if header is None:
-        _check_title(table, start)
+        _check_title(table, top, start)
         table = table.without(position < start, "text above the table")
         table = table.noting("No header: the columns are x1, x2 and so on.")
     else:
@@ -72,12 +72,14 @@ def _find_header(table: Table, top: list[list[str]], label: object) -> tuple[int
     width = max((j + 1 for j, flag in enumerate(usual) if flag), default=len(usual))
     full = [i for i, row in enumerate(top) if any(row[:width]) and not _is_title(row[:width])]
     candidates: list[int] = []
-    for order, i in enumerate(full):
-        evidence = weigh(top[i], [top[k] for k in full[order + 1 :]])
-        follows_names = any(table.rows[k] not in table.ragged for k in candidates)
-        if follows_names and not evidence.names_only:
-            break
-        if not follows_names and not is_header(top[i], evidence, table.rows[i], label):
+    for i, row in enumerate(top):
+        has_names = any(table.rows[k] not in table.ragged for k in candidates)
+        if not has_names and i not in full:
+            continue
+        evidence = weigh(row, [top[k] for k in full if k > i])
+        if not (
+            evidence.names_only if has_names else is_header(row, evidence, table.rows[i], label)
+        ):
             break
         candidates.append(i)
     if not candidates:
@@ -96,16 +98,17 @@ def _header_names(table: Table, top: list[list[str]], header: int) -> list[str]:
     if number not in table.ragged:
         return names
     first = [row[0] for row in top[header + 1 :]]
-    has_row_names = len(set(first)) == len(first) and not any("." in cell for cell in first)
+    is_count = first in ([str(start + i) for i in range(len(first))] for start in (0, 1))
+    has_row_names = is_count or (len(set(first)) == len(first) and not any(map(is_number, first)))
     if table.ragged[number] == len(names) - 1 and has_row_names:  # as R writes them
         return ["", *names[:-1]]
     raise _ragged(table, number)
 
 
-def _check_title(table: Table, start: int) -> None:
+def _check_title(table: Table, top: list[list[str]], start: int) -> None:
     """Two names right above three numbers are a header that does not fit, not a title."""
     above = table.rows[start - 1]
-    if above + 1 == table.rows[start] and table.ragged.get(above, 0) > 1:
+    if above + 1 == table.rows[start] and above in table.ragged and top[start - 1][1]:
         raise _ragged(table, above)
 
 

@@ -1,0 +1,198 @@
+"""Columns, labels, gaps and the audit."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.preprocessing import scale
+
+from gradrace.datasets import load
+from gradrace.datasets.matrix import split
+from gradrace.errors import InputError
+
+
+def table(**columns):
+    """Semicolon-separated text. Unless it is given, the label y alternates."""
+    frame = pd.DataFrame(columns)
+    return frame.assign(y=columns.get("y", frame.index % 2)).to_csv(sep=";", index=False)
+
+
+def labelled(labels):
+    return table(x=np.arange(len(labels)) + 0.5, y=labels)
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["1234.5", "-20", "3e2", "+.5"],
+        ["1234,5", "-20", "300", "0,5"],
+        ["1,234.5", "-20", "300", "0.5"],
+        ["1.234,5", "-20", "300", "0,5"],
+        ["1\xa0234,5", "−20", "300", "0,5"],
+        ["$1,234.50", "($20)", "$300", "$0.50"],
+        ["1234.5%", "20%-", "300%", "0.5 %"],
+    ],
+)
+def test_numbers_as_people_write_them(read, cells):
+    assert_allclose(read(table(x=cells)).X[:, 0], scale([1234.5, -20, 300, 0.5]))
+
+
+def test_a_unit_in_every_cell(read):
+    assert_allclose(read(table(x=[f"{i} kg" for i in range(20)])).X[:, 0], scale(range(20)))
+
+
+@pytest.mark.parametrize(
+    ("cell", "proof", "value"),
+    [("1,500", "0.5", 1500), ("1,500", "0,5", 1.5), ("1.500", "0,5", 1500), ("1.500", "0.5", 1.5)],
+)
+def test_other_columns_settle_the_decimal_mark(read, cell, proof, value):
+    data = read(table(x=[cell, "900", "20"], other=[proof, "2", "2"]))
+    assert_allclose(data.X[:, 0], scale([value, 900, 20]))
+
+
+@pytest.mark.parametrize(
+    "cell", ["#DIV/0!", "about 5", "12%", "inf", "-Infinity", "1e999", "1,500", "1.500", "1.2.3"]
+)
+def test_one_odd_cell_is_named(read, cell):
+    with pytest.raises(InputError, match=f"Column 'x' .*(row 4 has '{cell}'|'{cell}' in row 4)"):
+        read(table(x=["100", "200", cell, "100", "200", "300"]))
+
+
+def test_mixed_decimal_marks_are_refused(read):
+    with pytest.raises(InputError, match=r"mixes .* row 4 has '2,5'"):
+        read(table(x=["1.5", "3.5", "2,5", "4"]))
+
+
+def test_a_scale_of_numbers_and_words_is_categories(read):
+    data = read(table(children=["0", "1", "2", "3+"] * 5))
+    assert data.audit["categories"] == {"children": 4}
+    assert "children has numbers and words" in data.audit["notes"][0]
+
+
+def test_spellings_of_a_category_are_merged(read):
+    data = read(table(city=["Bern", "bern ", "Bern", "Genève", "Gene\u0300ve", "None"]))
+    assert data.columns == ("city=Genève", "city=None", "bias")
+    assert "'bern' as 'Bern'" in data.audit["notes"][0]
+
+
+def test_columns_that_are_no_features_are_named(read):
+    useless = {
+        "name": ["Ana", "Ben", "Cy", "Di"],
+        "patient_id": [17, 4, 9, 12],
+        "seen": ["2024-01-31", "31/01/2024"] * 2,
+        "blank": [""] * 4,
+    }
+    data = read(table(**useless, x=[1, 2, 3, 4], zero=[0] * 4, tenth=[0.1] * 4, copy=[1, 2, 3, 4]))
+    assert data.columns == ("x", "zero", "tenth", "copy", "bias")
+    assert_array_equal(data.X[:, 1:3], 0)
+    assert list(data.audit["left_out"]) == list(useless)
+    assert "Left out (an identifier or free text): name." in data.audit["lines"]
+
+
+def test_a_likely_identifier_is_kept_with_a_warning(read):
+    data = read(table(code=range(1000, 1060)))
+    assert data.columns == ("code", "bias")
+    assert "drop='code'" in data.audit["notes"][0]
+
+
+def test_a_frame_of_many_types():
+    columns = {
+        "count": pd.array([1, None, 3, 4, 5], dtype="Int64"),
+        "flag": [True, False, True, False, True],
+        "grade": pd.Categorical([1, 2, 3, 1, 2]),
+        "when": pd.date_range("2024-01-01", periods=5, tz="UTC"),
+        "mixed": [1.5, 2, "2.5", 4, None],
+        0: [True, False, False, True, True],
+    }
+    data = load(pd.DataFrame(columns), label=0, test_size=0)
+    assert data.columns == ("count", "flag=False", "grade=3", "mixed", "bias")
+    assert data.y.tolist() == [1, 0, 1]
+
+
+@pytest.mark.parametrize(
+    ("no", "yes"),
+    [("0", "1"), ("-1", "+1"), ("1", "2"), ("no", "yes"), ("False", "True"), ("-", "+")],
+)
+def test_label_codings(read, no, yes):
+    data = read(labelled([yes, no, f" {no.upper()}", yes.upper(), yes]))
+    assert data.y.tolist() == [1, 0, 0, 1, 1]
+    assert any("as 1 (3 rows, 60.0%)" in line for line in data.audit["lines"])
+
+
+@pytest.mark.parametrize(
+    ("labels", "positive", "y"),
+    [
+        (["no", "yes"], "NO", [1, 0]),
+        (["no", "yes"], False, [1, 0]),
+        (["0.0", "1.0", "2.0"], "1", [0, 1, 0]),
+        (["0", "1", "2"], "[1,2,3,4]", [0, 1, 1]),
+        (["0", "1", "2"], [0, 2.0], [1, 0, 1]),
+        (["<=50K.", ">50K."], ">50K.", [0, 1]),
+        (["a", "b", "[a,b]"], "[a,b]", [0, 0, 1]),
+        (["a, b", "c", "d"], "a, b", [1, 0, 0]),
+        (["a, b", "c", "d"], '["a, b", d]', [1, 0, 1]),
+    ],
+)
+def test_positive(read, labels, positive, y):
+    assert read(labelled(labels * 2), positive=positive).y.tolist() == y * 2
+
+
+@pytest.mark.parametrize(
+    ("labels", "options", "message"),
+    [
+        (["a", "a", "a"], {}, "'a' and nothing else"),
+        ([0, 1, 2, 0, 1], {}, "0, 1, 2: 3 values.*positive=.*row 4"),
+        (["a", "b", "c"], {"positive": "[a,d]"}, "'a', 'b', 'c', but no 'd'"),
+        ([0, 1, "#REF!", 0], {"positive": 1}, "row 4 has '#REF!'"),
+        ([0, 1, 0, 0, 0], {"test_size": 0.2}, "not both classes"),
+    ],
+)
+def test_bad_labels(read, labels, options, message):
+    with pytest.raises(InputError, match=message):
+        read(labelled(labels), **options)
+
+
+@pytest.mark.parametrize(
+    ("drop", "left"),
+    [("a", 3), ("A ", 3), ("[a, b]", 2), (["a", "b", "c, d"], 1), ("c, d", 3), ("[a,b]", 3)],
+)
+def test_drop(read, drop, left):
+    text = table(**{name: [1.5, 2.5, 3.5] for name in ("a", "b", "c, d", "[a,b]")})
+    assert len(read(text, drop=drop).audit["numbers"]) == left
+
+
+def test_nothing_fitted_sees_a_test_row():
+    frame = pd.DataFrame({"x": [np.nan, *range(9)], "c": list("aabbaabbaa"), "y": [0, 1] * 5})
+    before = load(frame, missing="impute")
+    frame.loc[split(10, 0.2)[1], ["x", "c"]] = [1e6, "new"]
+    after = load(frame, missing="impute")
+    assert_array_equal(after.X, before.X)
+    assert after.X_test[:, 0].min() > 1e5
+
+
+def test_gaps_are_dropped_or_filled(read):
+    text = table(
+        x=["1", "?", "2", "9", "-", "4"], c=["a", "a", "NA", "b", "a", "b"], y=[0, 1, 0, 1, 0, ""]
+    )
+    assert "Dropped 4 with gaps: rows 3, 4, 6, 7." in read(text).audit["lines"][0]
+    filled = read(text, missing="impute")
+    assert_allclose(filled.X[:, :2].T, [scale([1, 2, 2, 9, 2]), scale([0, 0, 0, 1, 0])])
+
+
+def test_dropping_gaps_leaves_too_little(read):
+    text = table(x=[1.5, 2, 3, 4], a=[1, "?", "?", "?"], b=[1, 2, "?", "?"])
+    with pytest.raises(InputError, match=r"leaves 1 of 4.*drop=\[a,b\].*missing=impute"):
+        read(text)
+
+
+def test_repeated_rows_are_counted(read):
+    audit = read(table(x=[*range(10)] * 3), test_size=0.5).audit
+    train, test = split(30, 0.5)
+    assert audit["repeated_rows"] == 20
+    assert audit["test_rows_in_training"] == np.isin(test % 10, train % 10).sum()
+
+
+def test_the_audit_of_a_wide_table_is_short(read, tmp_path):
+    audit = read(table(**{f"c{j}": [0.5, j, 2] for j in range(500)})).audit
+    assert len("\n".join(audit["lines"])) < 500
+    assert str(tmp_path) not in str(audit)
