@@ -100,6 +100,15 @@ def test_a_table_of_words_only(read, header):
     assert read(header + "red,no\nblue,yes\nred,yes\nblue,no\n" * 2).y.tolist() == [0, 1, 1, 0] * 2
 
 
+def test_numeric_names_above_a_sorted_table(read):
+    rows = "".join(f"{i}.5,2,1,{kind}\n" for kind in "abc" for i in range(250))
+    assert len(read("400,410,420,kind\n" + rows, positive="a").y) == 750
+
+
+def test_cells_with_line_breaks(read):
+    assert len(read('1.5,one,0\n2.5,"a\nb",1\n3.5,"a\nb",0\n' * 2).y) == 6
+
+
 def test_label_settles_a_doubtful_first_row(read):
     text = "length,spam\n3.5,spam\n4.5,ham\n1.5,spam\n"
     with pytest.raises(InputError, match=r"Row 1 could be a header or a sample.*label='spam'"):

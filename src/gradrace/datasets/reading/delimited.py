@@ -22,6 +22,7 @@ from gradrace.errors import InputError
 ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_32", "cp1252", "cp1251", "cp932", "gbk", "cp949"]
 SNIFF = """SELECT Delimiter, Quote, Escape, len(Columns)
     FROM sniff_csv(?, all_varchar=true, header=false, ignore_errors=true)"""
+QUOTED = re.compile(rb'(?<![^\s,;|])"(?:[^"]|"")*+"(?![^\s,;|])')
 NOT_A_TABLE = (
     "This is not a table of two or more columns. Save it as CSV (cells separated by commas, "
     "semicolons, tabs, bars or spaces), xlsx or Parquet."
@@ -75,7 +76,9 @@ def _as_utf8(raw: bytes) -> tuple[bytes, str]:
 
 def _sample(text: bytes) -> list[str]:
     """Typical lines: those from the middle of the file's start, clear of titles and footnotes."""
-    lines = [line for line in text[: 2**22].splitlines()[:400] if line.strip(b" \t,;|")]
+    start = b"\n".join(text[: 2**22].splitlines()[:400])
+    start = QUOTED.sub(lambda cell: re.sub(rb"[\n\t,;|]", b"_", cell[0]), start)
+    lines = [line for line in start.splitlines() if line.strip(b" \t,;|")]
     middle = lines[len(lines) // 3 : len(lines) - len(lines) // 4]
     return [line.decode(errors="ignore") for line in middle]
 

@@ -19,7 +19,7 @@ class Evidence:
     words: list[int]  # a word above numbers
     seen: list[int]  # text that the column has again, or a date
     unseen: list[int]  # new text above text that repeats
-    odd_label: bool  # a third value above a last column of two
+    odd_label: bool  # a new value above a last column of few values
 
     @property
     def names_only(self) -> bool:
@@ -33,7 +33,11 @@ def weigh(row: list[str], below: list[list[str]]) -> Evidence:
         found[_kind(cell, [other[j] for other in below if not is_gap(other[j])])].append(j)
     labels = Counter(folded(other[-1]) for other in below if not is_gap(other[-1]))
     is_new = not is_gap(row[-1]) and folded(row[-1]) not in labels
-    odd_label = is_new and len(labels) == 2 and labels.total() > 2
+    odd_label = (
+        is_new
+        and len(labels) > 1
+        and labels.total() > (2 if len(labels) == 2 else 10 * len(labels))
+    )
     return Evidence(found["numbers"], found["words"], found["seen"], found["unseen"], odd_label)
 
 

@@ -71,12 +71,13 @@ def _find_header(table: Table, top: list[list[str]], label: object) -> tuple[int
     usual = [2 * sum(map(bool, column)) >= len(top) for column in zip(*top, strict=True)]
     width = max((j + 1 for j, flag in enumerate(usual) if flag), default=len(usual))
     full = [i for i, row in enumerate(top) if any(row[:width]) and not _is_title(row[:width])]
+    bottom = _rows(table.cells[SAMPLE:][-SAMPLE:])  # a sorted table has its other class here
     candidates: list[int] = []
     for i, row in enumerate(top):
         has_names = any(table.rows[k] not in table.ragged for k in candidates)
         if not has_names and i not in full:
             continue
-        evidence = weigh(row, [top[k] for k in full if k > i])
+        evidence = weigh(row, [top[k] for k in full if k > i] + bottom)
         if not (
             evidence.names_only if has_names else is_header(row, evidence, table.rows[i], label)
         ):
