@@ -1,1 +1,38 @@
-data: cleveland
+# The settings of `dvc repro`, and the command line's defaults. docs/commands.md explains each.
+
+# The data
+data: cleveland # or blobs, xor, or a file's path
+label: null
+positive: null
+drop: []
+missing: drop # or impute
+test_size: 0.2
+scale_on: train # or all, as the first post does
+hidden: null # a network's hidden layers, such as [5, 5]
+
+# The objective
+l2: 0
+threshold: null
+
+# Training. Where alpha, beta or batch_size is null, conf/optimizer/ decides.
+alpha: null
+beta: null
+batch_size: null
+steps: 1000
+seed: 0
+init: normal # or zeros
+sampling: shuffle # or random, ordered
+schedule: constant # or inverse_sqrt, cosine
+score_every: null
+stop: false # true ends a run at the threshold
+
+# The race. Where a count is null, the data's size decides.
+budget: null
+trials: null
+tuning_seeds: null
+seeds: null
+
+pipeline:
+  url: null # null takes the packaged copy of Cleveland; uci or an address downloads it
+  optimizers: [gd, sgd, newton, adam]
+  seeds: null # for each setting of the train and sweep stages: 32, or fewer on large data

@@ -1,0 +1,8 @@
+defaults:
+  - params # params.yaml, at the top of the project
+  - optimizer: adam
+  - sweep: null
+  - _self_
+
+out: null
+cluster: null

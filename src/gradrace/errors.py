@@ -19,7 +19,7 @@ def unknown(what: str, given: object, choices: Iterable[str]) -> InputError:
 
 
 def require_memory(size: float, what: str, remedy: str) -> None:
-    """Refuse, before allocating, `size` bytes that would take over half of this machine's memory."""
+    """Refuse, before allocating, `size` bytes that are over half of this machine's memory."""
     limit = psutil.virtual_memory().total / 2
     if size > limit:
         raise InputError(

@@ -5,6 +5,10 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 @contextmanager
@@ -22,6 +26,15 @@ def replacing(path: Path) -> Iterator[Path]:
 def write_text(path: Path, text: str) -> None:
     with replacing(path) as partial:
         partial.write_text(text, encoding="utf-8", newline="\n")
+
+
+def write_csv(path: Path, table: "pd.DataFrame") -> None:
+    """Text that a spreadsheet would run as a formula gets an apostrophe in front."""
+    safe = table.copy(deep=False)
+    for column in table.select_dtypes("str"):
+        safe[column] = table[column].str.replace(r"^([=+\-@\t\r'])", r"'\1", regex=True)
+    with replacing(path) as partial:
+        safe.to_csv(partial, index=False, lineterminator="\n")
 
 
 def sha256(path: Path) -> str:

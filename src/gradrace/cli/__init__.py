@@ -1,0 +1,1 @@
+"""The command line and the pipeline's stages. Hydra goes no further than this package."""

@@ -1,0 +1,1 @@
+"""Experiments: sweeps, the optimum, the race, and stored results."""

@@ -1,0 +1,10 @@
+rule: adam
+alpha: 0.01
+beta: 0.9
+batch_size: 16
+beta2: 0.999
+eps: 1.0e-8
+tune:
+  alpha: [0.001, 3]
+  beta: [0, 0.99]
+  batch_size: [4, full]

@@ -1,0 +1,7 @@
+rule: nesterov
+alpha: 0.1
+beta: 0.9
+batch_size: full
+tune:
+  alpha: [0.01, 100]
+  beta: [0, 0.99]

@@ -1,0 +1,1 @@
+"""What `import gradrace` offers. The command line is built on the same functions."""

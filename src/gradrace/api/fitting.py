@@ -1,0 +1,64 @@
+"""One run."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from gradrace.api.inputs import task_for, values_of
+from gradrace.core.arrays import Integers, Vector
+from gradrace.core.loop import Trace
+from gradrace.errors import InputError
+from gradrace.study import outcome
+from gradrace.study.optimizers import resolve
+from gradrace.study.optimum import Optimum
+from gradrace.study.runner import running
+from gradrace.study.sweep import Sweep
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """`losses[k]` is the loss after `updates[k]` updates.
+
+    The optimum can cost more than the run did, so it and the threshold are found on first use.
+    """
+
+    status: str
+    loss: float
+    w: Vector = field(repr=False)
+    losses: Vector = field(repr=False)
+    updates: Integers = field(repr=False)
+    _sweep: Sweep = field(repr=False)
+    _trace: Trace = field(repr=False)
+
+    @cached_property
+    def optimum(self) -> Optimum:
+        return self._sweep.task.optimum(self._sweep.groups[0].shared["l2"])
+
+    @cached_property
+    def threshold(self) -> float:
+        return self._sweep.threshold(self._sweep.groups[0])
+
+    @property
+    def updates_to_threshold(self) -> int | None:
+        (updates,) = outcome.crossing(self._trace, self.threshold)["updates_to_threshold"]
+        return None if np.isnan(updates) else int(updates)
+
+    @property
+    def reached(self) -> bool:
+        return self.updates_to_threshold is not None
+
+
+def fit(X: object, y: object = None, optimizer: object = "adam", **keys: Any) -> Run:
+    """Train once, on X as given. The keys are those of docs/commands.md."""
+    task = task_for(X, y, keys)
+    axes = {key: values_of(key, value) for key, value in keys.items()}
+    if several := [key for key, values in axes.items() if len(values) != 1]:
+        raise InputError(f"fit takes one value for {several[0]}. For many, use gradrace.sweep.")
+    sweep = Sweep.plan(task, [resolve(optimizer)], axes)
+    with running(task) as runner:
+        ((_, job, trace),) = sweep.traces(runner)
+    losses, updates = (values[0, : trace.points[0]] for values in (trace.loss, trace.updates))
+    status = str(outcome.status(job, trace)[0])
+    return Run(status, float(losses[-1]), trace.w[0], losses, updates.astype(int), sweep, trace)

@@ -1,0 +1,45 @@
+"""From the arguments of the Python functions to a task and its keys."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gradrace.datasets import Dataset, from_arrays
+from gradrace.datasets.matrix import split
+from gradrace.datasets.options import Options
+from gradrace.errors import InputError
+from gradrace.study.task import Task
+
+
+def task_for(X: object, y: object, keys: dict[str, Any]) -> Task:
+    """Takes `hidden` and `test_size` out of the keys."""
+    hidden, test_size = keys.pop("hidden", None), keys.pop("test_size", 0)
+    if isinstance(X, Dataset) and y is None and not test_size:
+        return Task(X, hidden)
+    if isinstance(X, Dataset | str | Path) or y is None:
+        raise InputError("Pass X and y, or the result of gradrace.load(...) alone.")
+    task = Task(from_arrays(X, y), hidden)
+    if not Options(test_size=test_size).test_size:
+        return task
+    data = task.dataset
+    train, test = split(len(data.y), test_size)
+    if not len(train):
+        raise InputError(f"test_size={test_size} leaves no rows to train on.")
+    parts = {"X": data.X[train], "y": data.y[train], "X_test": data.X[test], "y_test": data.y[test]}
+    return Task(replace(data, **parts), hidden)
+
+
+def values_of(key: str, value: Any) -> Any:
+    """The values to run: the members of a collection, or else the one value."""
+    if isinstance(value, range):
+        return value
+    if getattr(value, "ndim", None) == 0:
+        return [value.item()]
+    if isinstance(value, str) or not isinstance(value, Iterable):
+        return [value]
+    values = np.asarray(value).tolist() if hasattr(value, "__array__") else list(value)
+    is_weights = key == "init" and all(isinstance(v, int | float) for v in values)
+    return [values] if is_weights else values

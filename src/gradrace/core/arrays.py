@@ -1,0 +1,13 @@
+"""Names for the arrays that the engine passes around."""
+
+from typing import Annotated
+
+import numpy as np
+from numpy.typing import NDArray
+
+Vector = NDArray[np.float64]
+Matrix = NDArray[np.float64]
+Integers = NDArray[np.int64]
+
+# A rule's state with this annotation is a matrix: `memory` rows, each the shape of the weights.
+History = Annotated[Matrix, "history"]

@@ -1,0 +1,83 @@
+"""How the engine is compiled, and how its separately compiled parts call each other.
+
+The loop, each model and each rule are compiled on their own and meet by address. So a new rule
+costs one small compilation, and the loop is compiled once.
+"""
+
+import functools
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, overload, register_jitable
+
+from gradrace.core.cache import Cache
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+FLOAT, INT, FLAG = types.float64, types.int64, types.boolean
+VECTOR, MATRIX, STACK = FLOAT[::1], FLOAT[:, ::1], FLOAT[:, :, ::1]
+INTEGERS = INT[::1]
+
+# Sums may be reordered, so that they vectorize. Full `fastmath` would remove the checks for NaN.
+SUMS = {"contract", "reassoc"}
+OPTIONS = {"error_model": "numpy", "fastmath": False, "no_cfunc_wrapper": True}
+
+
+def jitable(**options: Any) -> Callable[[F], F]:
+    """Let compiled code call this function. From Python it stays an ordinary function."""
+    return cast(Callable[[F], F], register_jitable(**OPTIONS | options))
+
+
+class Entry(int):
+    """The address of a compiled function. Python can call it too, but no types are checked."""
+
+    function: Callable[..., Any]
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self.function(*arguments)
+
+
+def compile_entry(function: Callable[..., Any], signature: Any, **options: Any) -> Entry:
+    """Compile `function`, or load it from the cache, which knows it by its name."""
+    dispatcher = numba.njit(**OPTIONS | {"nogil": True} | options)(function)
+    dispatcher._cache = Cache(function.__qualname__)
+    dispatcher.compile(signature)
+    result = dispatcher.overloads[signature.args]
+    entry = Entry(result.library.get_pointer_to_function(result.fndesc.llvm_func_name))
+    entry.function = result.entry_point
+    return entry
+
+
+compiled = functools.cache(compile_entry)
+
+
+def call(entry: Callable[..., Any], arguments: tuple[Any, ...]) -> float:
+    """Call an entry that returns a float, from compiled code or from Python."""
+    return cast(float, entry(*arguments))
+
+
+def _jump(_: Any, address: Any, arguments: Any) -> Any:
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        convention = context.call_conv
+        pointer = convention.get_function_type(FLOAT, arguments.types).as_pointer()
+        status, result = convention.call_function(
+            builder,
+            builder.inttoptr(values[0], pointer),
+            FLOAT,
+            arguments.types,
+            cgutils.unpack_tuple(builder, values[1]),
+        )
+        with cgutils.if_unlikely(builder, status.is_error):
+            convention.return_status_propagate(builder, status)
+        return result
+
+    return FLOAT(address, arguments), generate
+
+
+jump = intrinsic(_jump)
+overload(call, inline="always", strict=False)(
+    lambda entry, arguments: lambda entry, arguments: jump(entry, arguments)
+)

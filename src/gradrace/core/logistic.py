@@ -1,0 +1,129 @@
+"""Logistic regression: loss, gradient and Hessian in one pass over cache-sized blocks of rows."""
+
+import math
+
+import numpy as np
+
+from gradrace.core.arrays import Integers, Matrix, Vector
+from gradrace.core.exp import exp_negative
+from gradrace.core.jit import SUMS, jitable
+from gradrace.core.lapack import AS_IS, LOWER, dsyrk
+
+BLOCK = 256  # rows; a product of this many factors below 2 cannot overflow
+
+
+def logistic(
+    X: Matrix,
+    panels: Matrix,
+    y: Vector,
+    layers: Integers,
+    w: Vector,
+    g: Vector,
+    H: Matrix,
+    with_loss: bool,
+) -> float:
+    """Return the loss summed over rows, and add the sums for `g` and `H` unless they are empty.
+
+    Only the upper triangle of `H` is written.
+    """
+    n, d = X.shape
+    most = min(n, BLOCK)
+    scratch = np.empty((2 + (d if H.size else 0), most))
+    loss = 0.0
+    for start in range(0, n, BLOCK):
+        rows, labels = X[start : start + BLOCK], y[start : start + BLOCK]
+        z, e = scratch[0, : len(rows)], scratch[1, : len(rows)]
+        for i in range(z.size):
+            z[i] = 0.0
+        if panels.size:
+            _add_combination(panels[start // BLOCK], w, z)
+        else:
+            _add_dots(rows, w, z)
+        for i in range(z.size):
+            z[i] *= 1 - 2 * labels[i]  # now positive where the row is misclassified
+            e[i] = exp_negative(-abs(z[i]))
+        if with_loss:
+            loss += _softplus_sum(z, e)
+        if g.size:
+            for i in range(z.size):
+                z[i] = (1 - 2 * labels[i]) * (1.0 if z[i] > 0 else e[i]) / (1 + e[i])  # σ − y
+            if panels.size:
+                _add_dots(panels[start // BLOCK], z, g)
+            else:
+                _add_combination(rows, z, g)
+        if H.size:
+            _add_curvature(rows, e, scratch[2:], H)
+    return loss
+
+
+def transposed_panels(X: Matrix) -> Matrix:
+    """Each block of X transposed, since short rows vectorize badly. Empty if not worth the copy."""
+    n, d = X.shape
+    if n < 2 * d or X.nbytes > 2**20:
+        return np.empty((0, 0, 0))
+    padded = np.zeros((n + -n % BLOCK, d))
+    padded[:n] = X
+    return padded.reshape(-1, BLOCK, d).transpose(0, 2, 1).copy()
+
+
+@jitable(fastmath=SUMS)
+def _softplus_sum(z: Vector, e: Vector) -> float:
+    """Σ log(1 + exp(z)), given e = exp(−|z|), with one logarithm in place of one per row."""
+    total, product = 0.0, 1.0
+    for i in range(z.size):
+        total += z[i] if z[i] > 0 else 0.0
+        product *= 1 + e[i]
+    if product > 1.1:
+        return total + math.log(product)
+    for i in range(z.size):  # a product this close to 1 has lost the small terms' digits
+        total += math.log1p(e[i])
+    return total
+
+
+@jitable(fastmath=SUMS)
+def _add_dots(A: Matrix, x: Vector, out: Vector) -> None:
+    """out += A x, four rows at a time."""
+    fours = out.size - out.size % 4
+    for i in range(0, fours, 4):
+        a, b, c, d = A[i], A[i + 1], A[i + 2], A[i + 3]
+        p = q = r = s = 0.0
+        for j in range(x.size):
+            p, q, r, s = p + a[j] * x[j], q + b[j] * x[j], r + c[j] * x[j], s + d[j] * x[j]
+        out[i] += p
+        out[i + 1] += q
+        out[i + 2] += r
+        out[i + 3] += s
+    for i in range(fours, out.size):
+        a, p = A[i], 0.0
+        for j in range(x.size):
+            p += a[j] * x[j]
+        out[i] += p
+
+
+@jitable(fastmath=SUMS)
+def _add_combination(A: Matrix, x: Vector, out: Vector) -> None:
+    """out += Aᵀ x, four rows at a time."""
+    fours = x.size - x.size % 4
+    for i in range(0, fours, 4):
+        a, b, c, d = A[i], A[i + 1], A[i + 2], A[i + 3]
+        p, q, r, s = x[i], x[i + 1], x[i + 2], x[i + 3]
+        for j in range(out.size):
+            out[j] += p * a[j] + q * b[j] + r * c[j] + s * d[j]
+    for i in range(fours, x.size):
+        a, p = A[i], x[i]
+        for j in range(out.size):
+            out[j] += p * a[j]
+
+
+@jitable()
+def _add_curvature(rows: Matrix, e: Vector, scratch: Matrix, H: Matrix) -> None:
+    """H += Xᵀ diag(σ(1 − σ)) X, as one symmetric product of scaled rows."""
+    n, d = rows.shape
+    for i in range(n):
+        e[i] = math.sqrt(e[i]) / (1 + e[i])
+    scaled = scratch.reshape((scratch.shape[1], d))
+    for i in range(n):
+        root = e[i]
+        for j in range(d):
+            scaled[i, j] = root * rows[i, j]
+    dsyrk((LOWER, AS_IS, d, n, 1.0, scaled, d, 1.0, H, d))

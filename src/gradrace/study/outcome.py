@@ -1,0 +1,74 @@
+"""What a finished job says about each of its runs."""
+
+from typing import Any
+
+import numpy as np
+
+from gradrace.core.arrays import Vector
+from gradrace.core.job import Job
+from gradrace.core.loop import Trace
+from gradrace.core.objective import GRADIENTS, HESSIANS, LOSSES, SOLVES
+
+Columns = dict[str, Any]
+
+FAR_ABOVE = 2  # times the starting loss, and a margin for starts near 0
+MARGIN = 0.1
+
+
+def at_end(trace: Trace, values: Any) -> Any:
+    return values[np.arange(len(values)), trace.points - 1]
+
+
+def diverged(trace: Trace) -> Any:
+    loss = at_end(trace, trace.loss)
+    return ~np.isfinite(loss) | (loss > FAR_ABOVE * trace.loss[:, 0] + MARGIN)
+
+
+def status(job: Job, trace: Trace) -> Any:
+    ended = np.where(at_end(trace, trace.loss) <= job.stop_below, "stopped", "finished")
+    return np.where(diverged(trace), "diverged", ended)
+
+
+def settings(job: Job) -> Columns:
+    return dict(zip(job.step.settings, job.runs.settings.T, strict=True)) | {"seed": job.runs.seeds}
+
+
+def ending(job: Job, trace: Trace, rows: int) -> Columns:
+    """How each run ended, and what it cost. Evaluations are counted in passes over the rows."""
+    return {
+        "status": status(job, trace),
+        "updates": at_end(trace, trace.updates).astype(np.int64),
+        "loss": at_end(trace, trace.loss),
+        "work": at_end(trace, trace.work),
+        "gradients": trace.counts[:, GRADIENTS] / rows,
+        "losses": trace.counts[:, LOSSES] / rows,
+        "hessians": trace.counts[:, HESSIANS] / rows,
+        "solves": trace.counts[:, SOLVES].astype(np.int64),
+    }
+
+
+def crossing(trace: Trace, threshold: float) -> Columns:
+    """When each run first touched the threshold. One that went on to diverge does not count."""
+    below = trace.loss <= threshold
+    reached, first = below.any(axis=1) & ~diverged(trace), below.argmax(axis=1)
+    runs = np.arange(len(first))
+    return {
+        "threshold": threshold,
+        "reached": reached,
+        "updates_to_threshold": np.where(reached, trace.updates[runs, first], np.nan),
+        "work_to_threshold": np.where(reached, trace.work[runs, first], np.nan),
+    }
+
+
+def why_missed(job: Job, trace: Trace, rows: int) -> Any:
+    """For each run, a key of `summary.ADVICE`, from its losses in the budget's second half."""
+    start = max(0, min(int(np.searchsorted(job.marks, job.marks[-1] / 2)), len(job.marks) - 2))
+    tail = trace.loss[:, start :: max(1, (len(job.marks) - start) // 32)]
+    with np.errstate(all="ignore"):
+        rises: Vector = np.diff(tail).clip(min=0).sum(axis=1)
+        descending = tail[:, 0] - tail[:, -1] > rises
+    return np.select(
+        [diverged(trace), descending, job.runs.batch_sizes < rows],
+        ["diverged", "still descending", "stuck on gradient noise"],
+        "stalled",
+    )

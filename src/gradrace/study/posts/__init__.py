@@ -1,0 +1,1 @@
+"""The two posts: their experiments, and the checks of what they claim."""

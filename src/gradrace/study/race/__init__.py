@@ -1,0 +1,1 @@
+"""The fair race. docs/method.md states the method."""

@@ -1,0 +1,86 @@
+"""Where the tuning trials go: half across the declared ranges, half around the best of those."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from gradrace.core.arrays import Matrix
+from gradrace.study.optimizers import Optimizer
+
+Setting = dict[str, Any]
+
+NEAR = 1 / 6  # of a range, to either side of the best value
+EDGE = 0.05  # of a range
+
+
+@dataclass(frozen=True)
+class Scale:
+    """A range, laid over [0, 1]: by log(1 − x) for a decay rate, else by log x if it can be."""
+
+    key: str
+    low: float
+    high: float
+    rows: int
+
+    def _maps(self) -> tuple[Any, Any]:
+        """To the scale on which trials are evenly spread, and back."""
+        if self.key.startswith(("beta", "decay")) and self.high < 1:
+            return (lambda x: -np.log1p(-x)), (lambda u: -np.expm1(-u))
+        return (np.log, np.exp) if self.low > 0 else (float, float)
+
+    def position(self, value: Any) -> float:
+        x = np.clip(self.rows if value == "full" else value, self.low, self.high)
+        low, at, high = map(self._maps()[0], (self.low, x, self.high))
+        return float((at - low) / (high - low)) if high > low else 0.5
+
+    def value(self, position: float) -> Any:
+        there, back = self._maps()
+        x = float(back((1 - position) * there(self.low) + position * there(self.high)))
+        if self.key in ("batch_size", "memory"):
+            return "full" if self.key == "batch_size" and round(x) >= self.rows else round(x)
+        return float(np.clip(float(f"{x:.3g}"), self.low, self.high))
+
+    def at_edge(self, value: Any) -> bool:
+        """Whether a wider range might do better. Nothing lies beyond 0, one row or all rows."""
+        least, most = (1, self.rows) if self.key == "batch_size" else (0, np.inf)
+        at = self.position(value)
+        return (at < EDGE and self.low != least) or (at > 1 - EDGE and self.high < most)
+
+
+def scales(optimizer: Optimizer, rows: int) -> list[Scale]:
+    def ends(key: str) -> list[float]:
+        limit = rows if key == "batch_size" else np.inf
+        return [rows if end == "full" else min(end, limit) for end in optimizer.tune[key]]
+
+    return [Scale(key, ends(key)[0], ends(key)[1], rows) for key in optimizer.tune]
+
+
+def wide(optimizer: Optimizer, rows: int, count: int) -> list[Setting]:
+    """The defaults, then points spread over the whole of the ranges."""
+    return [dict(optimizer.defaults), *_settings(optimizer, rows, _spread(optimizer, count - 1))]
+
+
+def near(optimizer: Optimizer, rows: int, count: int, best: Setting) -> list[Setting]:
+    centre = np.array([scale.position(best[scale.key]) for scale in scales(optimizer, rows)])
+    offsets = NEAR * (2 * _spread(optimizer, count + 1)[1:] - 1)  # the first would be the centre
+    return _settings(optimizer, rows, np.clip(centre + offsets, 0, 1))
+
+
+def edges(optimizer: Optimizer, rows: int, best: Setting) -> list[str]:
+    return [scale.key for scale in scales(optimizer, rows) if scale.at_edge(best[scale.key])]
+
+
+def _spread(optimizer: Optimizer, count: int) -> Matrix:
+    from scipy.stats import qmc  # slow to import, and only a race needs it
+
+    points = qmc.Halton(max(1, len(optimizer.tune)), scramble=False).random(count + 1)
+    return np.array(points[1:, : len(optimizer.tune)])
+
+
+def _settings(optimizer: Optimizer, rows: int, points: Matrix) -> list[Setting]:
+    axes = scales(optimizer, rows)
+    return [
+        dict(optimizer.defaults) | {s.key: s.value(at) for s, at in zip(axes, point, strict=True)}
+        for point in points
+    ]

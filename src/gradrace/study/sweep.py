@@ -1,0 +1,116 @@
+"""A grid of runs, of one run or of millions, as one table of runs and one of curves."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gradrace.core.cache import ENGINE, digest
+from gradrace.core.job import Job
+from gradrace.core.loop import Trace
+from gradrace.study import outcome
+from gradrace.study.grid import Axes, Group, expand
+from gradrace.study.optimizers import Optimizer
+from gradrace.study.results import Results, runs_table
+from gradrace.study.runner import Runner
+from gradrace.study.task import Task
+
+LISTED = 64  # values of one key that a manifest lists; runs.csv has them all
+
+
+@dataclass(frozen=True)
+class Sweep:
+    task: Task
+    groups: list[Group]
+
+    @classmethod
+    def plan(cls, task: Task, optimizers: Sequence[Optimizer], axes: Axes) -> "Sweep":
+        return cls(task, expand(task.problem, [task.admit(o) for o in optimizers], axes))
+
+    def __len__(self) -> int:
+        return sum(map(len, self.groups))
+
+    def threshold(self, group: Group) -> float:
+        return self.task.threshold(group.shared["threshold"], group.shared["l2"])
+
+    def request(self) -> dict[str, Any]:
+        optimizers = {group.optimizer.name: group.optimizer for group in self.groups}
+        return {
+            "kind": "sweep",
+            "data": self.task.identity,
+            "code": digest(ENGINE, [o.step.fingerprint for o in optimizers.values()]),
+            "settings": digest([(g.optimizer.name, g.shared, g.varied) for g in self.groups]),
+        }
+
+    def traces(self, runner: Runner) -> Iterator[tuple[Group, Job, Trace]]:
+        owners: dict[Job, Group] = {}
+
+        def jobs() -> Iterator[Job]:
+            for group in self.groups:
+                stop_below = self.threshold(group) if group.shared["stop"] else -math.inf
+                for job in group.jobs(self.task.problem, stop_below):
+                    owners[job] = group
+                    yield job
+
+        for job, trace in runner.run(jobs(), "Training", len(self)):
+            yield owners.pop(job), job, trace
+
+    def run(self, runner: Runner) -> Results:
+        # Filled in place, so that the curves are never held twice.
+        room = sum(len(group) * group.points for group in self.groups)
+        curves = {"run": np.empty(room, np.int32), "update": np.empty(room, np.int64)}
+        curves["loss"] = np.empty(room)
+        weights = np.empty((len(self), self.task.problem.size))
+        parts, runs, points = [], 0, 0
+        for group, job, trace in self.traces(runner):
+            parts.append(self._rows(group, job, trace))
+            weights[runs : runs + len(trace.w)] = trace.w
+            scored = np.arange(len(job.marks)) < trace.points[:, None]
+            span = slice(points, points + trace.points.sum())
+            curves["run"][span] = np.repeat(runs + np.arange(len(trace.w)), trace.points)
+            curves["update"][span], curves["loss"][span] = trace.updates[scored], trace.loss[scored]
+            runs, points = runs + len(trace.w), span.stop
+        tables = {
+            "runs": runs_table(parts),
+            "curves": pd.DataFrame({k: v[:points] for k, v in curves.items()}, copy=False),
+            "weights": pd.DataFrame(weights, columns=self.task.weight_names, copy=False),
+        }
+        return Results(self.describe(), tables)
+
+    def _rows(self, group: Group, job: Job, trace: Trace) -> outcome.Columns:
+        rows = len(self.task.problem.y)
+        crossing = outcome.crossing(trace, self.threshold(group))
+        reason = np.where(crossing["reached"], None, outcome.why_missed(job, trace, rows))
+        init = job.init if isinstance(job.init, str) else "given"
+        return {
+            "optimizer": group.optimizer.name,
+            **outcome.settings(job),
+            **outcome.ending(job, trace, rows),
+            **self.task.test(trace.w),
+            **(group.shared | crossing | {"init": init, "reason": reason}),
+        }
+
+    def settings(self) -> dict[str, dict[str, Any]]:
+        """For each optimizer, the values that each key really takes."""
+        settings: dict[str, dict[str, Any]] = {}
+        for group in self.groups:
+            used = settings.setdefault(group.optimizer.name, {"compiled": group.optimizer.compiled})
+            shared = group.shared | {"threshold": self.threshold(group)}
+            for key, values in ({k: [v] for k, v in shared.items()} | group.varied).items():
+                used[key] = list(dict.fromkeys([*used.get(key, []), *values[:LISTED]]))[:LISTED]
+        return settings
+
+    def describe(self) -> dict[str, Any]:
+        """The manifest."""
+        problems = [(self.threshold(group), group.shared["l2"]) for group in self.groups]
+        notes = dict.fromkeys(self.task.unreachable(*problem) for problem in problems)
+        return {
+            "kind": "sweep",
+            "request": self.request(),
+            "settings": self.settings(),
+            "notes": [note for note in notes if note],
+            **self.task.describe(self.groups[0].shared["l2"]),
+        }

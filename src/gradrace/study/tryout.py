@@ -1,0 +1,76 @@
+"""A brief, uncompiled run of the user's own rule, which turns its faults into plain messages."""
+
+import dis
+import logging
+from collections.abc import Callable
+from dataclasses import replace
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from gradrace.core.job import Job, prepare
+from gradrace.core.loop import Trace
+from gradrace.core.problem import Problem
+from gradrace.errors import InputError
+from gradrace.study.grid import make_job
+from gradrace.study.optimizers import Optimizer, blame
+
+UPDATES = 8
+ROWS = 4096
+log = logging.getLogger("gradrace")
+
+
+def try_out(optimizer: Optimizer, problem: Problem) -> Optimizer:
+    """Raise InputError if the rule is faulty. Otherwise return it, marked if it cannot compile."""
+    if not optimizer.own:
+        return optimizer
+    optimizer = replace(optimizer)  # what the rule refers to may have changed since its last use
+    _ = optimizer.step.fingerprint  # taken before the rule can change anything
+    stride = slice(None, None, 1 + len(problem.y) // ROWS)
+    sample = Problem(problem.X[stride].copy(), problem.y[stride].copy(), problem.hidden)
+    job = make_job(optimizer, {}, np.arange(UPDATES + 1.0), np.zeros(1, np.int64))
+    first, second = run_plainly(sample, job), run_plainly(sample, job)
+    code = optimizer.rule.__code__
+    if np.isnan(first.w).any():
+        run_plainly(sample, job, on_nan="raise")
+        raise InputError(f"{code.co_filename}, line {_last_line(optimizer.rule)}: it returns NaN.")
+    if not np.array_equal(first.w, second.w):
+        raise InputError(
+            f"{code.co_filename}, line {_outside_line(optimizer.rule)}: two runs with the same "
+            "seed differ, so state is carried between runs. Take state as an argument and return "
+            "it, and draw random numbers from np.random."
+        )
+    try:
+        optimizer.step.compiled()
+    except Exception:  # Numba refuses code with errors of many kinds
+        log.warning("Numba cannot compile %s, so it runs uncompiled and slowly.", optimizer.name)
+        object.__setattr__(optimizer, "compiled", False)
+    return optimizer
+
+
+def run_plainly(problem: Problem, job: Job, on_nan: Any = "ignore") -> Trace:
+    """Train uncompiled, where an error comes with the line that raised it."""
+    rule = job.step.rule
+    try:
+        with np.errstate(all="ignore", invalid=on_nan, divide=on_nan):
+            return prepare(problem, replace(job, compiled=False), np.zeros(1, np.int64))()
+    except FloatingPointError as error:
+        cause = InputError(f"this leads to NaN ({error}).").with_traceback(error.__traceback__)
+        raise blame(cause, rule.__code__.co_filename, _last_line(rule)) from error
+    except Exception as error:
+        raise blame(error, rule.__code__.co_filename, _last_line(rule)) from error
+
+
+def _last_line(rule: Callable[..., Any]) -> int:
+    return max(line for _, _, line in rule.__code__.co_lines() if line)
+
+
+def _outside_line(rule: Callable[..., Any]) -> int:
+    """The first line that uses something changeable from outside the rule."""
+    for step in dis.get_instructions(rule):
+        value = rule.__globals__.get(step.argval) if step.opname == "LOAD_GLOBAL" else None
+        changeable = not isinstance(value, ModuleType | float | int | None) and not callable(value)
+        if step.positions and (changeable or step.opname in ("STORE_GLOBAL", "LOAD_DEREF")):
+            return step.positions.lineno or _last_line(rule)
+    return rule.__code__.co_firstlineno

@@ -1,0 +1,1 @@
+"""Each figure is a function from tables to a `Plot`."""
