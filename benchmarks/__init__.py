@@ -1,0 +1,1 @@
+"""`make bench`: gradrace beside its peers. docs/performance.md gives the method."""

@@ -1,0 +1,22 @@
+"""Run the benchmarks, or those whose names are given, and print a Markdown table."""
+
+import sys
+
+from benchmarks import adam, commands, newton, xor
+
+CASES = {
+    "run": adam.one_run,
+    "sweep": adam.many_runs,
+    "xor": xor.many_seeds,
+    "newton": newton.to_the_optimum,
+    "epoch": adam.one_epoch,
+    "multirun": commands.multirun,
+    "train": commands.train,
+}
+
+print(
+    "| Work | gradrace | Peer | Peer's time | Ratio | Losses differ by |\n|---|---|---|---|---|---|"
+)
+for name in sys.argv[1:] or CASES:
+    for row in CASES[name]():
+        print(row, flush=True)
