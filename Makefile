@@ -8,6 +8,7 @@ help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "make %-8s %s\n", $$1, $$2}' Makefile
 
 setup: .venv/installed ## Create the environment in .venv
+	@.venv/bin/python -m compileall -q src
 	@test -e .git || .venv/bin/dvc config --local core.no_scm true
 	@echo "To use dvc and gradrace in this shell: source .venv/bin/activate"
 
@@ -20,7 +21,7 @@ test: setup ## Lint, check types and imports, and test
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
-	.venv/bin/lint-imports
+	.venv/bin/lint-imports --no-logo
 	.venv/bin/pytest --numprocesses 2 --dist loadgroup
 
 bench: setup ## Time gradrace beside its peers

@@ -23,15 +23,19 @@ def replacing(path: Path) -> Iterator[Path]:
         partial.unlink(missing_ok=True)
 
 
-def write_text(path: Path, text: str) -> None:
+def write_bytes(path: Path, data: bytes) -> None:
     with replacing(path) as partial:
-        partial.write_text(text, encoding="utf-8", newline="\n")
+        partial.write_bytes(data)
+
+
+def write_text(path: Path, text: str) -> None:
+    write_bytes(path, text.encode(errors="backslashreplace"))  # a file name may not be Unicode
 
 
 def write_csv(path: Path, table: "pd.DataFrame") -> None:
     """Text that a spreadsheet would run as a formula gets an apostrophe in front."""
     safe = table.copy(deep=False)
-    for column in table.select_dtypes("str"):
+    for column in table.columns[table.dtypes == "str"]:
         safe[column] = table[column].str.replace(r"^([=+\-@\t\r'])", r"'\1", regex=True)
     with replacing(path) as partial:
         safe.to_csv(partial, index=False, lineterminator="\n")

@@ -60,5 +60,7 @@ def fit(X: object, y: object = None, optimizer: object = "adam", **keys: Any) ->
     with running(task) as runner:
         ((_, job, trace),) = sweep.traces(runner)
     losses, updates = (values[0, : trace.points[0]] for values in (trace.loss, trace.updates))
+    if task.problem.hidden or not np.isfinite(losses[0]):  # a sigmoid hides an infinite input
+        task.require_finite()
     status = str(outcome.status(job, trace)[0])
     return Run(status, float(losses[-1]), trace.w[0], losses, updates.astype(int), sweep, trace)

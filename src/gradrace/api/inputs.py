@@ -24,12 +24,13 @@ def task_for(X: object, y: object, keys: dict[str, Any]) -> Task:
     task = Task(from_arrays(X, y), hidden)
     if not Options(test_size=test_size).test_size:
         return task
+    task.require_finite()  # in the test rows too
     data = task.dataset
     train, test = split(len(data.y), test_size)
     if not len(train):
         raise InputError(f"test_size={test_size} leaves no rows to train on.")
-    parts = {"X": data.X[train], "y": data.y[train], "X_test": data.X[test], "y_test": data.y[test]}
-    return Task(replace(data, **parts), hidden)
+    X, y = data.X, data.y
+    return Task(replace(data, X=X[train], y=y[train], X_test=X[test], y_test=y[test]), hidden)
 
 
 def values_of(key: str, value: Any) -> Any:

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from gradrace.api.inputs import task_for, values_of
+from gradrace.files import write_bytes
 from gradrace.study.folder import claim
 from gradrace.study.optimizers import resolve_all
 from gradrace.study.results import Results
@@ -40,7 +41,7 @@ def run_sweep(plan: Sweep, out: Path | None, cluster: str | None) -> Results:
         if folder.finished:
             return folder.finished
         results = train(folder.chunks)
-        curves(results).save(out / "curves.png")
+        write_bytes(out / "curves.png", curves(results).png())
         folder.write(results)
         folder.drop_chunks()
     return results

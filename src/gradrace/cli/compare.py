@@ -76,7 +76,7 @@ def _races(plans: list[Race], sources: list[str], out: Path, config: Config) -> 
 
 def _command(sources: list[str], config: Config) -> str:
     """A command for the same race, with what params.yaml added spelled out."""
-    usual = DEFAULTS | asdict(Options()) | {"drop": []}
+    usual: dict[str, Any] = DEFAULTS | asdict(Options()) | {"drop": []}
     keys = config.pick([*DATA_KEYS, "hidden", *RACE_KEYS])
     changed = {key: value for key, value in keys.items() if value != usual.get(key)}
     if "optimizer" in config.given:

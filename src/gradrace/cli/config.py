@@ -102,11 +102,12 @@ def _names(text: str) -> list[str]:
 def _hydra_values(key: str, text: str) -> list[Any]:
     try:
         override = OverridesParser.create().parse_override(f"key={text}")
-        is_sweep = override.is_sweep_override()
-        values = list(islice(override.sweep_iterator(), MOST_VALUES + 1)) if is_sweep else []
+        values: Any = (
+            override.sweep_iterator() if override.is_sweep_override() else [override.value()]
+        )
+        values = list(islice(values, MOST_VALUES + 1))  # one too many is enough to be refused
     except HydraException as error:
         raise InputError(
             f"Cannot read {key}={text}. Give a value or, with -m, a,b,c or range(start,stop)."
         ) from error
-    values = values if is_sweep else [override.value()]
     return [value.text if isinstance(value, QuotedString) else value for value in values]

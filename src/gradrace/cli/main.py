@@ -1,6 +1,8 @@
 """The `gradrace` command. It imports a command's module only once that command is chosen."""
 
+import atexit
 import contextlib
+import gc
 import importlib
 import os
 import sys
@@ -46,7 +48,10 @@ def main(arguments: list[str] | None = None) -> None:
 
 @contextlib.contextmanager
 def plain_errors() -> Iterator[None]:
-    """What the user can mend ends in one message, with no traceback."""
+    """Around a whole command. What the user can mend ends in one message, with no traceback."""
+    # Imports make many objects that never die. Scanning them would take a third of a short run.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     try:
         yield
     except (InputError, OSError, MemoryError) as error:

@@ -1,6 +1,7 @@
 """`gradrace reproduce`: the pipeline's stages in order, with no git and no DVC."""
 
 import shlex
+from typing import Any
 
 from gradrace.cli.common import TASK_KEYS, load_data, out_folder
 from gradrace.cli.config import configure
@@ -31,7 +32,7 @@ def main(arguments: list[str]) -> None:
     }
     out = out_folder(config, "reproduce")
     at = Layout(out / "data", out)
-    stages = [
+    stages: list[tuple[Any, ...]] = [
         (data.download,),
         (data.preprocess,),
         *((training.train, optimizer) for optimizer in optimizers),

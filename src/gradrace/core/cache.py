@@ -20,7 +20,7 @@ from numba.core.compiler import CompileResult
 from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 
-from gradrace.files import replacing
+from gradrace.files import write_bytes
 
 log = logging.getLogger("gradrace")
 
@@ -62,5 +62,5 @@ class Cache(NullCache):  # type: ignore[misc]
         if result.library.has_dynamic_globals:  # it holds addresses that die with this process
             return
         # With no place to write, the next process just compiles again.
-        with contextlib.suppress(OSError), replacing(self._path(result.codegen)) as partial:
-            partial.write_bytes(dumps(result._reduce()))
+        with contextlib.suppress(OSError):
+            write_bytes(self._path(result.codegen), dumps(result._reduce()))

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, overload, register_jitable
@@ -77,7 +78,22 @@ def _jump(_: Any, address: Any, arguments: Any) -> Any:
     return FLOAT(address, arguments), generate
 
 
-jump = intrinsic(_jump)
+def _prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Ask for an element of a C-ordered array, by its flat index, without waiting for it."""
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> None:
+        element = builder.gep(
+            context.make_array(array)(context, builder, values[0]).data, values[1:]
+        )
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        to_read_soon = map(cgutils.int32_t, (0, 3, 1))
+        builder.call(function, [builder.bitcast(element, cgutils.voidptr_t), *to_read_soon])
+
+    return types.void(array, INT), generate
+
+
+jump, prefetch = intrinsic(_jump), intrinsic(_prefetch)
 overload(call, inline="always", strict=False)(
     lambda entry, arguments: lambda entry, arguments: jump(entry, arguments)
 )

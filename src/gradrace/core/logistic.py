@@ -4,19 +4,20 @@ import math
 
 import numpy as np
 
-from gradrace.core.arrays import Integers, Matrix, Vector
+from gradrace.core.arrays import Matrix, Vector
 from gradrace.core.exp import exp_negative
 from gradrace.core.jit import SUMS, jitable
 from gradrace.core.lapack import AS_IS, LOWER, dsyrk
 
 BLOCK = 256  # rows; a product of this many factors below 2 cannot overflow
+inner = jitable(fastmath=SUMS, forceinline=True, _nrt=False)
 
 
 def logistic(
     X: Matrix,
     panels: Matrix,
     y: Vector,
-    layers: Integers,
+    scratch: Vector,
     w: Vector,
     g: Vector,
     H: Matrix,
@@ -26,13 +27,10 @@ def logistic(
 
     Only the upper triangle of `H` is written.
     """
-    n, d = X.shape
-    most = min(n, BLOCK)
-    scratch = np.empty((2 + (d if H.size else 0), most))
     loss = 0.0
-    for start in range(0, n, BLOCK):
+    for start in range(0, y.size, BLOCK):
         rows, labels = X[start : start + BLOCK], y[start : start + BLOCK]
-        z, e = scratch[0, : len(rows)], scratch[1, : len(rows)]
+        z, e = scratch[: len(rows)], scratch[BLOCK : BLOCK + len(rows)]
         for i in range(z.size):
             z[i] = 0.0
         if panels.size:
@@ -52,8 +50,13 @@ def logistic(
             else:
                 _add_combination(rows, z, g)
         if H.size:
-            _add_curvature(rows, e, scratch[2:], H)
+            _add_curvature(rows, e, scratch[2 * BLOCK :], H)
     return loss
+
+
+def new_scratch(columns: int) -> Vector:
+    """Working memory. Only a Hessian touches more than the start of it."""
+    return np.empty((2 + columns) * BLOCK)
 
 
 def transposed_panels(X: Matrix) -> Matrix:
@@ -66,12 +69,12 @@ def transposed_panels(X: Matrix) -> Matrix:
     return padded.reshape(-1, BLOCK, d).transpose(0, 2, 1).copy()
 
 
-@jitable(fastmath=SUMS)
+@inner
 def _softplus_sum(z: Vector, e: Vector) -> float:
     """Σ log(1 + exp(z)), given e = exp(−|z|), with one logarithm in place of one per row."""
     total, product = 0.0, 1.0
     for i in range(z.size):
-        total += z[i] if z[i] > 0 else 0.0
+        total += z[i] if z[i] > 0 else 0.0 * z[i]  # so that any infinite score shows
         product *= 1 + e[i]
     if product > 1.1:
         return total + math.log(product)
@@ -80,7 +83,7 @@ def _softplus_sum(z: Vector, e: Vector) -> float:
     return total
 
 
-@jitable(fastmath=SUMS)
+@inner
 def _add_dots(A: Matrix, x: Vector, out: Vector) -> None:
     """out += A x, four rows at a time."""
     fours = out.size - out.size % 4
@@ -100,7 +103,7 @@ def _add_dots(A: Matrix, x: Vector, out: Vector) -> None:
         out[i] += p
 
 
-@jitable(fastmath=SUMS)
+@inner
 def _add_combination(A: Matrix, x: Vector, out: Vector) -> None:
     """out += Aᵀ x, four rows at a time."""
     fours = x.size - x.size % 4
@@ -115,15 +118,14 @@ def _add_combination(A: Matrix, x: Vector, out: Vector) -> None:
             out[j] += p * a[j]
 
 
-@jitable()
-def _add_curvature(rows: Matrix, e: Vector, scratch: Matrix, H: Matrix) -> None:
+@inner
+def _add_curvature(rows: Matrix, e: Vector, scaled: Vector, H: Matrix) -> None:
     """H += Xᵀ diag(σ(1 − σ)) X, as one symmetric product of scaled rows."""
     n, d = rows.shape
     for i in range(n):
         e[i] = math.sqrt(e[i]) / (1 + e[i])
-    scaled = scratch.reshape((scratch.shape[1], d))
     for i in range(n):
-        root = e[i]
+        root, row, target = e[i], rows[i], scaled[i * d :]
         for j in range(d):
-            scaled[i, j] = root * rows[i, j]
+            target[j] = root * row[j]
     dsyrk((LOWER, AS_IS, d, n, 1.0, scaled, d, 1.0, H, d))

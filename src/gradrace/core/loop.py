@@ -111,7 +111,18 @@ def _batch(f: Objective, sampler: Sampler, size: int, counts: Vector) -> Objecti
         X, panels, y = sampler.X[:rows], panels[:0], sampler.y[:rows]
     model, threaded, solver = f.model, f.threaded_model, f.solver
     return Objective(
-        model, threaded, solver, X, panels, y, f.layers, f.penalty, counts, f.size, sampled
+        model,
+        threaded,
+        solver,
+        X,
+        panels,
+        y,
+        f.scratch,
+        f.penalty,
+        counts,
+        f.gradient,
+        f.size,
+        sampled,
     )
 
 

@@ -10,12 +10,11 @@ import numpy as np
 from numba import types
 from numba.extending import models, overload, overload_method, register_model
 
-from gradrace.core.arrays import Integers, Matrix, Vector
+from gradrace.core.arrays import Matrix, Vector
 from gradrace.core.jit import (
     FLAG,
     FLOAT,
     INT,
-    INTEGERS,
     MATRIX,
     OPTIONS,
     STACK,
@@ -26,7 +25,7 @@ from gradrace.core.jit import (
 )
 
 # Every model has this signature. See `logistic` for what the arguments mean.
-MODEL = FLOAT(MATRIX, STACK, VECTOR, INTEGERS, VECTOR, VECTOR, MATRIX, FLAG)
+MODEL = FLOAT(MATRIX, STACK, VECTOR, VECTOR, VECTOR, VECTOR, MATRIX, FLAG)
 LARGE = 2**21  # elements of X from which an evaluation is worth sharing among threads
 
 # What `counts` holds: rows seen by each kind of evaluation, solves, and arithmetic operations.
@@ -56,9 +55,10 @@ class Objective(NamedTuple):
     X: Matrix
     panels: Matrix
     y: Vector
-    layers: Integers
+    scratch: Vector
     penalty: Vector  # l2 for each weight, or empty
     counts: Vector
+    gradient: Vector  # room for one, so that a fused step allocates nothing
     size: int  # the number of weights
     sampled: bool  # whether the next update will see other rows
 
@@ -101,7 +101,7 @@ class ObjectiveType(types.NamedTuple):  # type: ignore[misc]
 
 register_model(ObjectiveType)(models.TupleModel)
 OBJECTIVE = ObjectiveType(
-    (INT, INT, INT, MATRIX, STACK, VECTOR, INTEGERS, VECTOR, VECTOR, INT, FLAG), Objective
+    (INT, INT, INT, MATRIX, STACK, VECTOR, VECTOR, VECTOR, VECTOR, VECTOR, INT, FLAG), Objective
 )
 
 
@@ -117,9 +117,9 @@ def evaluate(f: Objective, w: Vector, g: Vector, H: Matrix, with_loss: bool) -> 
         for j in range(d):
             H[i, j] = 0.0
     model = f.threaded_model if f.X.size >= LARGE else f.model
-    loss = call(model, (f.X, f.panels, f.y, f.layers, _plain(w), g, H, with_loss)) / n
+    loss = call(model, (f.X, f.panels, f.y, f.scratch, _plain(w), g, H, with_loss)) / n
     for i in range(g.size):
-        g[i] /= n
+        g[i] *= 1 / n
     for i in range(len(H)):
         for j in range(i, d):
             H[i, j] = H[j, i] = H[i, j] / n

@@ -8,7 +8,7 @@ import numpy as np
 from gradrace.core import solve
 from gradrace.core.arrays import Integers, Matrix, Vector
 from gradrace.core.jit import Entry, compiled
-from gradrace.core.logistic import logistic, transposed_panels
+from gradrace.core.logistic import logistic, new_scratch, transposed_panels
 from gradrace.core.network import fan_in, network
 from gradrace.core.objective import COUNTERS, LARGE, MODEL, Objective
 from gradrace.core.threads import threaded_logistic
@@ -59,14 +59,16 @@ class Problem:
 
     def objective(self, l2: float = 0.0, second_order: bool = False) -> Objective:
         """The objective on all rows, with the penalty (l2/2)‖w‖² on all but the biases."""
-        model = threaded = compiled(network if self.hidden else logistic, MODEL)
+        kernel = network(tuple(self.layers.tolist())) if self.hidden else logistic
+        model = threaded = compiled(kernel, MODEL, _nrt=False)
         if self.X.size >= LARGE and not self.hidden:
             threaded = compiled(threaded_logistic, MODEL, nogil=False)
         solver = compiled(solve.solve, solve.SIGNATURE) if second_order else Entry(0)
-        penalty = float(l2) * ~self.is_bias if l2 else np.empty(0)
-        data = (self.X, self._panels, self.y, self.layers)
-        counts = np.zeros(len(COUNTERS))
-        return Objective(model, threaded, solver, *data, penalty, counts, self.size, False)
+        penalty = np.where(self.is_bias, 0.0, l2) if l2 else np.empty(0)
+        scratch: Vector = np.empty(2 * self.layers.sum()) if self.hidden else new_scratch(self.size)
+        data = (self.X, self._panels, self.y, scratch)
+        room = (np.zeros(len(COUNTERS)), np.empty(self.size))
+        return Objective(model, threaded, solver, *data, penalty, *room, self.size, False)
 
     def start(self, init: str, seed: int | None) -> Vector:
         """Starting weights, as in the posts: N(0, 0.01²), or N(0, 1/fan-in) for a network."""

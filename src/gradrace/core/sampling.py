@@ -3,18 +3,21 @@
 from typing import NamedTuple
 
 import numpy as np
+from numba.extending import overload
 from numpy.typing import NDArray
 
 from gradrace.core.arrays import Integers, Matrix, Vector
-from gradrace.core.jit import jitable
+from gradrace.core.jit import jitable, prefetch
 
 SAMPLINGS = ("shuffle", "random", "ordered")
 SHUFFLE, RANDOM, ORDERED = range(3)
+CACHED = 2**16  # elements of X that stay in the processor's cache
+AHEAD = 16  # rows
 
 
 class Sampler(NamedTuple):
     sampling: int
-    order: Integers
+    order: NDArray[np.int32]
     position: Integers  # one element: where in `order` the next batch starts
     stream: NDArray[np.uint64]  # one element: the generator's state
     X: Matrix  # the batch, copied so that its rows lie together
@@ -25,7 +28,7 @@ def new_sampler(sampling: str, shape: tuple[int, ...], most: int) -> Sampler:
     """A sampler for batches of up to `most` rows, from data of this shape."""
     return Sampler(
         SAMPLINGS.index(sampling),
-        np.arange(shape[0] if most else 0),
+        np.empty(shape[0] if most else 0, np.int32),
         np.zeros(1, np.int64),
         np.zeros(1, np.uint64),
         np.empty((most, shape[1])),
@@ -43,20 +46,43 @@ def restart(sampler: Sampler, seed: int, needed: bool) -> None:
 @jitable(_nrt=False)
 def draw(sampler: Sampler, X: Matrix, y: Vector, size: int) -> int:
     """Copy the next batch into the sampler, and return how many rows it has."""
-    order, start = sampler.order, sampler.position[0]
-    end = min(start + size, y.size)
+    order, n, start = sampler.order, y.size, sampler.position[0]
+    end = known = min(start + size, n)
+    far = X.size > CACHED and sampler.sampling != ORDERED
     if sampler.sampling != ORDERED:
-        for i in range(start, end):  # a Fisher–Yates shuffle, one batch at a time
-            j = i + int(_uniform(sampler.stream) * (y.size - i))
+        # A Fisher–Yates shuffle, which goes just far enough to know the rows that come next.
+        known = min(end + AHEAD, n) if sampler.sampling == SHUFFLE else end
+        for i in range(min(start + AHEAD, n) if start else 0, known):
+            j = i + int(_uniform(sampler.stream) * (n - i))
             order[i], order[j] = order[j], order[i]
+            if far and i < AHEAD:
+                _ask_for(X, y, order[i])
     for i in range(end - start):
+        if far and start + i + AHEAD < known:  # waiting for each row would take most of the time
+            _ask_for(X, y, order[start + i + AHEAD])
         row = order[start + i]
         sampler.y[i] = y[row]
         source, target = X[row], sampler.X[i]
         for j in range(source.size):
             target[j] = source[j]
-    sampler.position[0] = 0 if sampler.sampling == RANDOM or end == y.size else end
+    sampler.position[0] = 0 if sampler.sampling == RANDOM or end == n else end
     return int(end - start)
+
+
+def _ask_for(X: Matrix, y: Vector, row: int) -> None:
+    """Only compiled code can."""
+
+
+def _ask_for_compiled(X: Matrix, y: Vector, row: int) -> None:
+    d = X.shape[1]
+    prefetch(y, row)
+    for j in range(0, min(d, 64) + 7, 8):  # the processor follows a longer row by itself
+        prefetch(X, row * d + min(j, d - 1))
+
+
+overload(_ask_for, strict=False, jit_options={"forceinline": True, "_nrt": False})(
+    lambda X, y, row: _ask_for_compiled
+)
 
 
 @jitable(_nrt=False, forceinline=True)

@@ -13,8 +13,9 @@ from numba.extending import overload
 from gradrace.core.arrays import History, Matrix
 from gradrace.core.cache import digest
 from gradrace.core.fingerprint import ingredients, references
+from gradrace.core.fuse import fuse
 from gradrace.core.jit import FLOAT, INT, STACK, VECTOR, Entry, compile_entry, jitable
-from gradrace.core.objective import OBJECTIVE
+from gradrace.core.objective import OBJECTIVE, evaluate
 
 SIGNATURE = FLOAT(OBJECTIVE, INT, STACK, STACK, VECTOR)
 VIEWS = {"vector": "[{}, 0]", "history": "[{}]", "number": "[{}, 0, 0]"}
@@ -47,7 +48,7 @@ class Step:
 
     @cached_property
     def fingerprint(self) -> str:
-        return digest(self._ingredients, self._source("step"), self.checked)
+        return digest(self._ingredients, self._call(), self.checked)
 
     @cached_property
     def needs_hessian(self) -> bool:
@@ -65,39 +66,48 @@ class Step:
         return sum(sizes[kind] for kind in self.state.values())
 
     def plain(self) -> Callable[..., float]:
-        return self._build("step", self.rule)
+        def counted(*arguments: Any, **named: Any) -> Any:
+            results = self.rule(*arguments, **named)
+            if (len(results) if isinstance(results, tuple) else 1) != len(self.state):
+                raise ValueError(
+                    f"the rule must return exactly this: {', '.join(self.state)}. "
+                    "An argument without a default is state."
+                )
+            return results
+
+        return _build("step", self._call(), counted)
 
     def compiled(self) -> Entry:
         """Raises what Numba raises if it cannot compile the rule."""
         if self.fingerprint not in _entries:
-            step = self._build(f"{self.rule.__name__}_{self.fingerprint}", self._jitable(self.rule))
-            _entries[self.fingerprint] = compile_entry(step, SIGNATURE)
+            name, vectors = f"step_{self.fingerprint}", set(self.state.values()) == {"vector"}
+            if vectors and (fused := fuse(self.rule, self._slots(), list(self.state))):
+                entry = compile_entry(_build(name, fused), SIGNATURE, _nrt=False)
+            else:
+                entry = compile_entry(
+                    _build(name, self._call(), self._jitable(self.rule)), SIGNATURE
+                )
+            _entries[self.fingerprint] = entry
         return _entries[self.fingerprint]
 
-    def _source(self, name: str) -> str:
-        """For `descent`: new = rule(f, old[0, 0], old[1, 0], h[0], h[1]), then each is stored."""
+    def _slots(self) -> dict[str, str]:
+        """Where the step finds each of the rule's arguments."""
         slots = {v: "old" + VIEWS[kind].format(i) for i, (v, kind) in enumerate(self.state.items())}
         slots |= {setting: f"h[{i}]" for i, setting in enumerate(self.settings)} | {"t": "t"}
-        arguments = [
-            (f"{p.name}=" if p.kind is p.KEYWORD_ONLY else "")
-            + (f"int({slots[p.name]})" if p.annotation is int else slots[p.name])
+        return {
+            p.name: f"int({slots[p.name]})" if p.annotation is int else slots[p.name]
             for p in self.parameters
-        ]
-        results = [f"new{i}" for i in range(len(self.state))]
-        lines = [
-            f"def {name}(f, t, old, spare, h):",
-            f"{', '.join(results)} = rule(f, old[0, 0], {', '.join(arguments)})",
-        ]
+        }
+
+    def _call(self) -> list[str]:
+        """For `descent`: new0, new1 = rule(f, old[0, 0], v=old[1, 0], …), then each is stored."""
+        arguments = ", ".join(f"{name}={slot}" for name, slot in self._slots().items())
+        results = ", ".join(f"new{i}" for i in range(len(self.state)))
+        lines = [f"{results} = rule(f, old[0, 0], {arguments})"]
         for i, kind in enumerate(self.state.values()):
             slot = "spare" + VIEWS[kind].format(i)
             lines.append(f"{slot} = new{i}" if kind == "number" else f"store({slot}, new{i})")
-        return "\n    ".join([*lines, "return 0.0"])
-
-    def _build(self, name: str, rule: Callable[..., Any]) -> Callable[..., float]:
-        name = "".join(c if c.isascii() and c.isalnum() else "_" for c in name)
-        scope: dict[str, Any] = {"__name__": __name__, "rule": rule, "store": store}
-        exec(self._source(name), scope)
-        return cast(Callable[..., float], scope[name])
+        return lines
 
     def _jitable(self, rule: Any, copies: dict[Any, Any] | None = None) -> Any:
         """A copy of the rule, and of the plain functions that it calls, for Numba to compile."""
@@ -113,6 +123,12 @@ class Step:
                 if isinstance(helper, FunctionType) and not helper.__module__.startswith("numpy"):
                     scope[name] = self._jitable(helper, copies)
         return copies[rule]
+
+
+def _build(name: str, body: list[str], rule: Any = None) -> Callable[..., float]:
+    scope = {"__name__": __name__, "np": np, "evaluate": evaluate, "store": store, "rule": rule}
+    exec("\n    ".join([f"def {name}(f, t, old, spare, h):", *body, "return 0.0"]), scope)
+    return cast(Callable[..., float], scope[name])
 
 
 def store(target: Matrix, value: Matrix) -> None:

@@ -11,9 +11,9 @@ from concurrent.futures import ThreadPoolExecutor
 import numba
 import numpy as np
 
-from gradrace.core.arrays import Integers, Matrix, Vector
+from gradrace.core.arrays import Matrix, Vector
 from gradrace.core.jit import compiled
-from gradrace.core.logistic import logistic
+from gradrace.core.logistic import logistic, new_scratch
 from gradrace.core.objective import LARGE, MODEL
 
 MOST_PARTS = 16
@@ -30,14 +30,14 @@ def _pool(_process: int) -> ThreadPoolExecutor:
 
 
 def _sum_parts(X: Matrix, y: Vector, w: Vector, g: Vector, H: Matrix, with_loss: bool) -> float:
-    model, nothing = compiled(logistic, MODEL), (np.empty((0, 0, 0)), np.empty(0, np.int64))
+    model = compiled(logistic, MODEL, _nrt=False)
     # Each part has a Hessian of its own, so wide data gets fewer parts.
     most = min(MOST_PARTS, 2 * X.size // LARGE, max(2, X.size // (8 * H.size + 1)))
     edges = np.linspace(0, len(X), 2 ** int(np.log2(most)) + 1).astype(int)
 
     def part(start: int, end: int) -> tuple[float, Vector, Matrix]:
         g_part, H_part = np.zeros(g.shape), np.zeros(H.shape)
-        rows = (X[start:end], nothing[0], y[start:end], nothing[1])
+        rows = (X[start:end], np.empty((0, 0, 0)), y[start:end], new_scratch(w.size))
         return model(*rows, w, g_part, H_part, with_loss), g_part, H_part
 
     total = 0.0
@@ -52,7 +52,7 @@ def threaded_logistic(
     X: Matrix,
     panels: Matrix,
     y: Vector,
-    layers: Integers,
+    scratch: Vector,
     w: Vector,
     g: Vector,
     H: Matrix,

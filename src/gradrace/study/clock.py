@@ -44,7 +44,7 @@ def time_to_threshold(studies: Sequence[tuple[Sweep, Results]]) -> pd.DataFrame:
 
     The studies share a task, and each has one setting. A seed that misses uses its whole budget.
     """
-    problem, jobs, rows = studies[0][0].task.problem, [], []
+    problem, jobs, rows = studies[0][0].task.problem, list[Job](), []
     for sweep, results in studies:
         (group,), runs = sweep.groups, results.runs
         middle = np.argsort(cost(runs, "updates_to_threshold"), kind="stable")[len(runs) // 2]
@@ -72,4 +72,4 @@ def _time(problem: Problem, job: Job, halt: Integers) -> tuple[float, float]:
 
 def _repeated(job: Job, seconds: float) -> Job:
     times = int(np.ceil(SHORTEST / (seconds * len(job.runs.seeds))))
-    return replace(job, runs=Runs(*(np.concatenate([column] * times) for column in job.runs)))
+    return replace(job, runs=Runs._make(np.repeat(column, times, axis=0) for column in job.runs))

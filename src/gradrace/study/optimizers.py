@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import os
 import traceback
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -75,7 +76,7 @@ def optimizer(
 
 
 def built_in() -> list[str]:
-    return sorted(path.stem for path in (CONF / "optimizer").glob("*.yaml"))
+    return sorted(f.name[:-5] for f in os.scandir(CONF / "optimizer") if f.name.endswith(".yaml"))
 
 
 def resolve(choice: object) -> Optimizer:

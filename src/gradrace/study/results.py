@@ -1,5 +1,7 @@
 """Results as tables with a manifest, and their form on disk (docs/results.md)."""
 
+import functools
+import hashlib
 import importlib.metadata
 import json
 import platform
@@ -65,6 +67,7 @@ class Results:
                 types: Any = table.dtypes.astype(str).to_dict()
                 files[path.name] = {"sha256": sha256(path), "types": types}
         manifest = {"provenance": provenance()} | self.manifest | {"format": FORMAT, "files": files}
+        manifest["checksum"] = _checksum(manifest)
         write_text(folder / MANIFEST, json.dumps(manifest, indent=2, ensure_ascii=False) + "\n")
 
 
@@ -81,10 +84,16 @@ def read_manifest(folder: Path) -> dict[str, Any]:
                 f"{folder} has result format {manifest['format']}, and this gradrace reads up to "
                 f"{FORMAT}. Upgrade gradrace to open it."
             )
-        _ = manifest["kind"], manifest["request"], [f["sha256"] for f in manifest["files"].values()]
-    except (json.JSONDecodeError, UnicodeError, KeyError, TypeError, AttributeError) as error:
+    except (json.JSONDecodeError, UnicodeError, KeyError, TypeError) as error:
         raise _damaged(folder, f"{MANIFEST} cannot be read") from error
+    if manifest.get("checksum") != _checksum(manifest):
+        raise _damaged(folder, f"{MANIFEST} has changed since it was written")
     return manifest
+
+
+def _checksum(manifest: dict[str, Any]) -> str:
+    rest = {key: value for key, value in manifest.items() if key != "checksum"}
+    return hashlib.sha256(json.dumps(rest, sort_keys=True).encode()).hexdigest()
 
 
 def read(folder: Path) -> Results:
@@ -102,13 +111,7 @@ def _damaged(folder: Path, cause: str) -> InputError:
 
 
 def _read_csv(path: Path, entry: dict[str, Any]) -> pd.DataFrame:
-    table = pd.read_csv(
-        path,
-        dtype=entry["types"],
-        float_precision="round_trip",
-        keep_default_na=False,
-        na_values=[""],
-    )
+    table = pd.read_csv(path, dtype=entry["types"], keep_default_na=False, na_values=[""])
     for column in table.select_dtypes(["str", "object"]):
         table[column] = table[column].replace("^'", "", regex=True)  # see write_csv
     if "batch_size" in table and table.batch_size.dtype == object:
@@ -137,6 +140,7 @@ def runs_table(parts: Sequence[Mapping[str, Any]]) -> pd.DataFrame:
     return table.reindex(columns=[*FIRST_COLUMNS, *table.columns.difference(FIRST_COLUMNS, False)])
 
 
+@functools.cache
 def provenance() -> dict[str, Any]:
     return {
         "python": platform.python_version(),

@@ -61,8 +61,8 @@ class Sweep:
     def run(self, runner: Runner) -> Results:
         # Filled in place, so that the curves are never held twice.
         room = sum(len(group) * group.points for group in self.groups)
-        curves = {"run": np.empty(room, np.int32), "update": np.empty(room, np.int64)}
-        curves["loss"] = np.empty(room)
+        kinds = {"run": np.int32, "update": np.int64, "loss": np.float64}
+        curves: dict[str, Any] = {name: np.empty(room, kind) for name, kind in kinds.items()}
         weights = np.empty((len(self), self.task.problem.size))
         parts, runs, points = [], 0, 0
         for group, job, trace in self.traces(runner):

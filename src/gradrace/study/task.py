@@ -26,11 +26,14 @@ class Task:
         self.problem = Problem(dataset.X, dataset.y, layers)
         require_memory(200.0 * self.problem.size, "The weights", "Choose smaller hidden layers.")
         self._optima: dict[float, Optimum] = {}
+
+    def require_finite(self) -> None:
+        """It takes a pass over the data, so `fit` asks only if its first loss is not finite."""
         if not np.isfinite(self.problem.baseline):
-            row, column = np.argwhere(~np.isfinite(dataset.X))[0]
+            row, column = np.argwhere(~np.isfinite(self.dataset.X))[0]
             raise InputError(
-                f"X[{row}, {column}] is {dataset.X[row, column]}. Drop or fill such cells, or let "
-                "gradrace.load(frame) do it."
+                f"X[{row}, {column}] is {self.dataset.X[row, column]}. Drop or fill such cells, "
+                "or let gradrace.load(frame) do it."
             )
 
     def obstacle(self, optimizer: Optimizer) -> str | None:
@@ -44,10 +47,13 @@ class Task:
     def admit(self, optimizer: Optimizer) -> Optimizer:
         if obstacle := self.obstacle(optimizer):
             raise InputError(f"{obstacle} Choose another optimizer, such as adam or lbfgs.")
+        if optimizer.own:
+            self.require_finite()  # or the rule would get the blame
         return try_out(optimizer, self.problem)
 
     def optimum(self, l2: float) -> Optimum:
         if l2 not in self._optima:
+            self.require_finite()
             self._optima[l2] = find_optimum(self.problem, l2)
         return self._optima[l2]
 
@@ -98,7 +104,7 @@ class Task:
         """All of the data and the model that results depend on."""
         data, digest = self.dataset, hashlib.sha256(repr(self.dataset.X.shape).encode())
         for array in (data.X, data.y, data.X_test, data.y_test):
-            digest.update(array.reshape(-1))
+            digest.update(array.reshape(-1).data)
         return {"name": data.name, "sha256": digest.hexdigest(), "hidden": [*self.problem.hidden]}
 
     def describe(self, l2: float) -> dict[str, Any]:

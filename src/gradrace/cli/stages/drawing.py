@@ -1,5 +1,6 @@
 """The last stage: figures, claims and the report, from what the other stages stored."""
 
+from collections import ChainMap
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,6 +12,7 @@ from gradrace.study.race.verdict import judge
 from gradrace.study.results import Results, read
 from gradrace.views import report
 from gradrace.views.figures.pipeline import Outputs, all_plots
+from gradrace.views.figures.plot import save_all
 
 if TYPE_CHECKING:
     from gradrace.cli.config import Config
@@ -31,9 +33,7 @@ def draw(folder: Path, optimizers: Sequence[str], command: str) -> None:
     outputs = _read(folder, optimizers)
     outputs.race.manifest["command"] = command
     sections = all_plots(outputs)
-    for stem, figure in (item for plots in sections.values() for item in plots.items()):
-        for suffix in ("png", "pdf", "csv"):
-            figure.save(folder / "figures" / f"{stem}.{suffix}")
+    save_all(ChainMap(*sections.values()), folder / "figures")
     claims = check_claims(Evidence(outputs.studies, outputs.post_times))
     write_text(folder / "claims.md", report.claims_page(claims))
     write_text(folder / report.NAME, report.pipeline_page(outputs.race, sections, claims))

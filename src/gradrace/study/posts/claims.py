@@ -95,7 +95,7 @@ def _adam_printed(e: Evidence) -> Finding:
 
 @claim("Newton is 6.25 times (prose) or 12.5 times (printed) as fast as Adam")
 def _speed_up(e: Evidence) -> Finding:
-    adam, newton = (e.times.set_index("optimizer").loc[name] for name in ("adam", "newton"))
+    adam, newton = (e.times[e.times.optimizer == name].iloc[0] for name in ("adam", "newton"))
     ratio = adam.seconds / newton.seconds
     found = (
         f"Newton {'arrived' if newton.reached else 'gave up'} after {in_seconds(newton.seconds)}. "

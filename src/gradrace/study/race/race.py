@@ -134,8 +134,9 @@ class Race:
 
         first = self.terms.trials - second
         best = attempt([(o, s) for o in self.racers for s in tuning.wide(o, rows, first)], "Tuning")
-        close = [(o, s) for o in self.racers for s in tuning.near(o, rows, second, best[o.name])]
-        best = attempt(close, "Refining")
+        for turn in range(len(tuning.RADII)):
+            close = {o: tuning.near(o, rows, second, turn, best[o.name]) for o in self.racers}
+            best = attempt([(o, s) for o in close for s in close[o]], f"Refining {turn + 1}")
         parts = [
             {"optimizer": name, "trial": [i], "best": s is best[name], "work": work, "loss": loss}
             | s

@@ -20,7 +20,8 @@ TUNED = ("alpha", "beta", "batch_size")
 SHARED = ("init", "sampling", "schedule", "l2", "threshold", "seed")
 DEADLINE = 0.8  # of the budget. The rest of it shows that a run stays below the threshold.
 ALLOWANCE = 10.0  # estimated core-seconds for each racer
-NEWTON_UPDATES = 5  # a smaller budget still has room for this many
+NEWTON_UPDATES = 5  # a smaller budget still has room for this many,
+MOST_ROOM = 1000  # up to this much work
 
 
 @dataclass(frozen=True)
@@ -55,9 +56,9 @@ class Terms:
 
 
 LADDER = (
-    Terms(1000, 32, 3, 32, 300),
-    Terms(400, 32, 3, 16, 200),
-    Terms(200, 24, 2, 12, 128),
+    Terms(500, 32, 9, 32, 300),
+    Terms(300, 32, 5, 16, 200),
+    Terms(200, 24, 3, 12, 128),
     Terms(100, 20, 1, 8, 96),
     Terms(50, 12, 1, 6, 64),
     Terms(30, 10, 1, 5, 48),
@@ -103,4 +104,4 @@ def settle(problem: Problem, keys: Mapping[str, Any]) -> tuple[Terms, dict[str, 
 def _room_for_newton(problem: Problem) -> int:
     n, d = len(problem.y), problem.size
     update = 1 + (hessian_cost(n, d) + solve_cost(d)) / gradient_cost(n, d)
-    return min(int(LADDER[0].budget), 10 * math.ceil(NEWTON_UPDATES * update / DEADLINE / 10))
+    return min(MOST_ROOM, 10 * math.ceil(NEWTON_UPDATES * update / DEADLINE / 10))

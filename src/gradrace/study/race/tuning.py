@@ -1,4 +1,4 @@
-"""Where the tuning trials go: half across the declared ranges, half around the best of those."""
+"""Where the tuning trials go: half across the declared ranges, half ever closer to the best."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -10,7 +10,7 @@ from gradrace.study.optimizers import Optimizer
 
 Setting = dict[str, Any]
 
-NEAR = 1 / 6  # of a range, to either side of the best value
+RADII = (0.25, 0.15, 0.08)  # of a range, to either side of the best value, in each later round
 EDGE = 0.05  # of a range
 
 
@@ -61,10 +61,12 @@ def wide(optimizer: Optimizer, rows: int, count: int) -> list[Setting]:
     return [dict(optimizer.defaults), *_settings(optimizer, rows, _spread(optimizer, count - 1))]
 
 
-def near(optimizer: Optimizer, rows: int, count: int, best: Setting) -> list[Setting]:
+def near(optimizer: Optimizer, rows: int, count: int, turn: int, best: Setting) -> list[Setting]:
+    """One round's share of `count` points, around the best setting so far."""
     centre = np.array([scale.position(best[scale.key]) for scale in scales(optimizer, rows)])
-    offsets = NEAR * (2 * _spread(optimizer, count + 1)[1:] - 1)  # the first would be the centre
-    return _settings(optimizer, rows, np.clip(centre + offsets, 0, 1))
+    offsets = 2 * _spread(optimizer, count + 1)[1:] - 1  # the first would be the centre
+    own = np.array_split(offsets, len(RADII))[turn]
+    return _settings(optimizer, rows, np.clip(centre + RADII[turn] * own, 0, 1))
 
 
 def edges(optimizer: Optimizer, rows: int, best: Setting) -> list[str]:

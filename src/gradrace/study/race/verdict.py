@@ -84,10 +84,11 @@ def _verdict(cost: str, racers: Mapping[str, Estimate], seeds: int) -> str:
     if racers[second][0] == np.inf:
         return f"On {cost}, {took[first]} wins: it alone arrived on most seeds within the budget."
     low, high = (_amount(end, cost, "beyond the budget") for end in lead[second])
+    span = f"{low} at both ends" if low == high else f"{low} to {high}"
     return (
         f"On {cost}, {took[first]} wins. Next is {took[second]}, which needs "
         f"{racers[second][0] / racers[first][0]:.2f} times as much "
-        f"(95% interval of the difference: {low} to {high})."
+        f"(95% interval of the difference: {span})."
     )
 
 

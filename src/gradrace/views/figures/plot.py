@@ -6,7 +6,7 @@ import math
 import textwrap
 import warnings
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -19,7 +19,7 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
-from gradrace.files import replacing, write_csv
+from gradrace.files import write_bytes, write_csv
 from gradrace.views.text import printable
 
 # Colours from Okabe and Ito and from Paul Tol, which colour-blind readers can tell apart.
@@ -62,13 +62,12 @@ class Plot:
         self._png = self._png or self._render("png")
         return self._png
 
-    def save(self, path: Path) -> None:
-        """As PNG, PDF or CSV, by the path's suffix."""
-        if path.suffix == ".csv":
-            return write_csv(path, self.data)
-        with replacing(path) as partial:
-            partial.write_bytes(self.png() if path.suffix == ".png" else self._render("pdf"))
-        return None
+    def save(self, stem: Path) -> bytes:
+        """As PNG, PDF and CSV. Returns the PNG."""
+        write_bytes(stem.with_suffix(".png"), self.png())
+        write_bytes(stem.with_suffix(".pdf"), self._render("pdf"))
+        write_csv(stem.with_suffix(".csv"), self.data)
+        return self.png()
 
     @styled()
     def _render(self, kind: str) -> bytes:
@@ -77,6 +76,16 @@ class Plot:
         self.figure.savefig(buffer, format=kind, metadata=undated)
         self.figure.set_layout_engine("none")  # laid out once is enough
         return buffer.getvalue()
+
+
+def save_all(plots: Mapping[str, Plot], folder: Path) -> None:
+    """On several cores, since drawing takes most of the pipeline's time."""
+    import joblib
+
+    tasks = (joblib.delayed(plot.save)(folder.absolute() / stem) for stem, plot in plots.items())
+    pictures = joblib.Parallel(min(4, joblib.cpu_count()), max_nbytes=None)(tasks)
+    for plot, png in zip(plots.values(), pictures, strict=True):
+        plot._png = png
 
 
 def canvas(title: str, size: tuple[float, float] = (7, 4.2), **grid: Any) -> tuple[Figure, Any]:
@@ -97,10 +106,10 @@ def panels(title: str, count: int, **sharing: Any) -> tuple[Figure, list[Axes]]:
     return figure, list(grid.flat[:count])
 
 
-def look(optimizer: Any) -> dict[str, Any]:
+def look(optimizer: Any, **changes: Any) -> dict[str, Any]:
     """An optimizer's colour and marker, the same in every figure."""
     other = OTHER_LOOKS[zlib.crc32(optimizer.encode()) % len(OTHER_LOOKS)]
-    return dict(zip(("color", "marker"), LOOKS.get(optimizer, other), strict=True))
+    return dict(zip(("color", "marker"), LOOKS.get(optimizer, other), strict=True)) | changes
 
 
 def draw_band(ax: Axes, x: Any, band: Any, **style: Any) -> Any:
@@ -111,7 +120,8 @@ def draw_band(ax: Axes, x: Any, band: Any, **style: Any) -> Any:
     )
     middle, low, high = (values.clip(max=1e30) for values in (middle, low, high))
     ax.fill_between(x, low, high, color=style["color"], alpha=0.18, linewidth=0)
-    return ax.plot(x, middle, **{"markevery": max(1, len(x) // 10)} | style)[0]
+    style.setdefault("markevery", max(1, len(x) // 10))
+    return ax.plot(x, middle, **style)[0]
 
 
 def draw_threshold(ax: Axes, value: float, label: str = "threshold") -> Any:
@@ -121,7 +131,7 @@ def draw_threshold(ax: Axes, value: float, label: str = "threshold") -> Any:
 def log_axis(axis: Axis, low: float, high: float, ticks: int = 6) -> None:
     """A log scale with plain labels: mathtext is off, and slow."""
     axis.axes.set(**{f"{axis.axis_name}scale": "log", f"{axis.axis_name}lim": (low, high)})  # type: ignore[attr-defined]
-    steps = (1,) if high / low > 60 else (1, 2, 5) if high / low > 4 else np.arange(1, 10)
+    steps = (1,) if high / low > 60 else (1, 2, 5) if high / low > 4 else range(1, 10)
     axis.set_major_locator(LogLocator(subs=steps, numticks=ticks if len(steps) == 1 else 99))
     axis.set_minor_locator(NullLocator())
     axis.set_major_formatter(FuncFormatter(tick))
@@ -137,7 +147,7 @@ def limits(values: Any, margin: float = 1.5) -> tuple[float, float]:
 def legend(figure: Figure, handles: Sequence[Any], columns: int = 0) -> None:
     """Outside the axes, where it covers no data: below them if given columns, else beside."""
     labels = [textwrap.shorten(printable(h.get_label()), 70, placeholder="…") for h in handles]
-    place = "outside lower center" if columns else "outside right center"
+    place: Any = "outside lower center" if columns else "outside right center"
     figure.legend(handles, labels, loc=place, ncols=columns or 1)
 
 

@@ -23,7 +23,7 @@ def newton_blobs_loss(studies: Studies) -> Plot:
     data = blobs.curves[["update", "loss"]]
     figure, ax = plot.canvas(f"Newton's method on the blobs, α = {blobs.runs.alpha[0]:g}", (6, 4))
     ax.plot(data["update"], data.loss, markevery=10, **look("newton"))
-    ax.set(xlabel="Updates", ylabel="Training loss", ylim=(0, None))
+    ax.set(xlabel="Updates", ylabel="Training loss")
     return Plot(figure, data)
 
 

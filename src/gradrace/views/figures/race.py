@@ -42,7 +42,7 @@ def gap_curves(race: Results, data: pd.DataFrame, cost: str) -> Plot:
     shown = moving if cost == "updates" else data[data.work > 0]
     settings = dict(iter(shown.groupby(["optimizer", "setting"])))
     for ax, name in zip(axes, names, strict=True):
-        style = look(name) | {"marker": ""}
+        style = look(name, marker="")
         if (tuned := settings.get((name, "tuned"))) is not None:
             plot.draw_band(ax, tuned[cost], tuned, **style)
         if (default := settings.get((name, "default"))) is not None:
@@ -128,7 +128,7 @@ def tuning(race: Results, key: str) -> Plot:
     """Every trial's cost against one of its settings."""
     racers, data = race.manifest["optimizers"], race.manifest["data"]
     names = [name for name in order(race) if key in racers[name]["ranges"]]
-    trials = race.tables["trials"][lambda table: table.optimizer.isin(names)]
+    trials = race.tables["trials"].query("optimizer in @names")
     title = (
         f"Tuning trials on {data['name']}\nThe other settings vary too. The large mark was kept."
     )
@@ -138,7 +138,7 @@ def tuning(race: Results, key: str) -> Plot:
     top = high * (high / low) ** 0.25
     y = trials.work.clip(low, (high * top) ** 0.5)
     for ax, name in zip(axes, names, strict=True):
-        own, style = trials.optimizer == name, look(name) | {"linestyle": ""}
+        own, style = trials.optimizer == name, look(name, linestyle="")
         for chosen, face in (
             (trials.work < np.inf, style["color"]),
             (trials.work == np.inf, "none"),
@@ -148,7 +148,7 @@ def tuning(race: Results, key: str) -> Plot:
         ax.set_title(printable(name))
         mark_missed(ax, low, high, top, ticks=4)
     if key != "beta":
-        plot.log_axis(axes[0].xaxis, *plot.limits(x), ticks=5)
+        plot.log_axis(axes[0].xaxis, *plot.limits(x), ticks=4)
     figure.supxlabel(AXIS[key])
     figure.supylabel("Work to arrive (full gradients)")
     return Plot(figure, trials)

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm
+from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import FuncFormatter, NullLocator
 
@@ -45,14 +46,18 @@ def loss_curves(trained: Sequence[Results]) -> Plot:
 
 def _curves(data: pd.DataFrame, keys: list[str], results: Results, title: str) -> Plot:
     figure, ax = plot.canvas(title, (7.5, 4.8))
-    lines, drawn = [], list[str]()
+    lines: list[Line2D] = []
     for values, band in data.groupby(keys, sort=False, dropna=False):
         name = str(values[0])
         words = [setting(k, v) for k, v in zip(keys[1:], values[1:], strict=True) if pd.notna(v)]
-        style = look(name) | {"linestyle": DASHES[drawn.count(name)], "markevery": 0.12}
+        # Dashes and staggered markers keep a curve visible when another lies on top of it.
+        turn = len(lines)
+        style = look(name) | {
+            "linestyle": DASHES[turn % len(DASHES)],
+            "markevery": (turn / 40, 0.15),
+        }
         lines.append(plot.draw_band(ax, band["update"], band, **style))
         lines[-1].set_label(" ".join([name, *words]))
-        drawn.append(name)
     threshold, start = results.runs.threshold.iloc[0], data[data["update"] == 0]["median"].max()
     lines.append(plot.draw_threshold(ax, threshold, f"threshold {threshold:.4g}"))
     low, high = min(data.low.min(), threshold), min(data.high.max(), 3 * start)

@@ -1,0 +1,82 @@
+import tracemalloc
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import check_estimator
+
+import gradrace
+
+
+def test_arrays_lists_and_frames_give_the_same_run(noisy):
+    X, y = noisy(40, 3)
+    expected = gradrace.fit(X, y, steps=9).losses
+    words = pd.Series(np.where(y, "yes", "no"))
+    for data in ((X.tolist(), y.tolist()), (pd.DataFrame(X), words), (X[::-1][::-1], 2 * y - 1)):
+        np.testing.assert_array_equal(gradrace.fit(*data, steps=9).losses, expected)
+
+
+@pytest.mark.parametrize("function", [gradrace.fit, gradrace.sweep, gradrace.compare])
+@pytest.mark.parametrize("value", [np.nan, np.inf, -np.inf])
+def test_a_cell_that_is_no_number_is_named(noisy, function, value):
+    X, y = noisy(40, 3)
+    X[7, 1] = value
+    with pytest.raises(ValueError, match=r"X\[7, 1\] is"):
+        function(X, y)
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({"alpha": [0.1, 0.2]}, "gradrace.sweep"),
+        ({"alpah": 1}, "Did you mean 'alpha'"),
+        ({"optimizer": "gd", "eps": 1}, "Unknown key 'eps'"),
+        ({"optimizer": None}, "Unknown optimizer"),
+        ({"steps": 1.5}, "whole number"),
+        ({"beta": 1}, "not including, 1"),
+        ({"alpha": float("nan")}, "above 0"),
+        ({"init": [1, 2]}, "init has 2 weights"),
+    ],
+)
+def test_bad_arguments(cleveland, keys, message):
+    with pytest.raises(ValueError, match=message):
+        gradrace.fit(cleveland, **keys)
+
+
+@pytest.mark.parametrize("optimizer", ["adam", "newton"])
+def test_a_fit_does_not_copy_the_data(noisy, optimizer):
+    X, y = noisy(110_000, 20)
+    gradrace.fit(X, y, optimizer, steps=2)
+    tracemalloc.start()
+    gradrace.fit(X, y, optimizer, steps=2)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < X.nbytes / 4
+
+
+def test_compare_displays_and_writes_its_report(noisy, quick, tmp_path):
+    race = gradrace.compare(*noisy(80, 3), optimizer=["gd", "newton"], test_size=0.25, **quick)
+    assert race.ranking.test_accuracy.notna().all()
+    assert race.verdict["work"] in repr(race)
+    assert "<table" in race._repr_html_()
+    assert "gradrace.compare(X, y" in race.report(tmp_path / "page.html").read_text()
+    (tmp_path / "mine.html").write_text("mine")
+    with pytest.raises(ValueError, match="not a gradrace report"):
+        race.report(tmp_path / "mine.html")
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_scikit_learns_checks():
+    results = check_estimator(gradrace.LogisticClassifier())
+    assert sum(result["status"] == "passed" for result in results) > 40
+
+
+def test_the_estimator_in_a_grid_search(cleveland):
+    X, y = 50 * cleveland.X[:, :-1] + 7, np.where(cleveland.y, "ill", "well")
+    pipeline = make_pipeline(StandardScaler(), gradrace.LogisticClassifier("newton", steps=10))
+    search = GridSearchCV(pipeline, {"logisticclassifier__l2": [0, 1000]}, cv=3).fit(X, y)
+    assert search.best_estimator_[-1].loss_curve_[-1] == pytest.approx(0.35759894)
+    assert search.score(X, y) > 0.8

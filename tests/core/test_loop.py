@@ -1,0 +1,79 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+
+import gradrace
+from gradrace.study.optimizers import built_in
+
+
+def batches(rows, updates, **keys):
+    """Each update's weight on each row, read off descent where row i moves only weight i."""
+    keys |= {"optimizer": "sgd", "alpha": 1, "init": [1e3] * rows}
+    ends = [gradrace.fit(np.eye(rows), [0] * rows, steps=k, **keys).w for k in range(updates + 1)]
+    return -np.diff(ends, axis=0).round(9)
+
+
+@pytest.mark.parametrize("sampling", ["shuffle", "ordered"])
+@pytest.mark.parametrize(
+    ("rows", "size", "sizes"), [(5, 2, [2, 2, 1]), (5, 10, [5]), (50, 20, [20, 20, 10])]
+)
+def test_an_epoch_takes_every_row_once_and_averages_over_the_true_size(sampling, rows, size, sizes):
+    epochs = batches(rows, 2 * len(sizes), batch_size=size, sampling=sampling)
+    for epoch in np.split(epochs, 2):
+        assert list((epoch > 0).sum(axis=0)) == [1] * rows
+        assert epoch.max(axis=1) == pytest.approx(1 / np.array(sizes))
+
+
+def test_shuffled_epochs_differ_and_random_draws_may_repeat():
+    first, second = np.split(batches(12, 6, batch_size=4), 2)
+    assert not np.array_equal(first, second)
+    drawn = batches(12, 3, batch_size=4, sampling="random") > 0
+    assert list(drawn.sum(axis=1)) == [4, 4, 4]
+    assert drawn.sum(axis=0).max() > 1
+
+
+@pytest.mark.parametrize("sampling", ["shuffle", "random"])
+def test_every_row_is_equally_likely(sampling):
+    keys = {"optimizer": "sgd", "alpha": 1, "batch_size": 1, "steps": 20, "sampling": sampling}
+    results = gradrace.sweep(np.eye(40), [0] * 40, init=[1e3] * 40, seed=range(1000), **keys)
+    assert np.abs((1e3 - results.weights).sum() - 500).max() < 4 * 500**0.5
+
+
+def test_all_optimizers_share_a_seeds_start(cleveland):
+    starts = gradrace.sweep(cleveland, optimizer=["gd", "adam"], seed=[0, 1], steps=0).weights
+    np.testing.assert_array_equal(starts[:2], starts[2:])
+    assert 0.005 < starts.to_numpy().std() < 0.02
+    assert not starts.iloc[0].equals(starts.iloc[1])
+
+
+def test_scoring_less_often_changes_nothing_else(cleveland):
+    dense, sparse = (gradrace.fit(cleveland, steps=25, score_every=every) for every in (1, 10))
+    assert list(sparse.updates) == [0, 10, 20, 25]
+    np.testing.assert_array_equal(sparse.losses, dense.losses[sparse.updates])
+
+
+def test_a_run_stops_at_the_threshold_only_if_asked(cleveland):
+    whole, stopped = (gradrace.fit(cleveland, stop=stop) for stop in (False, True))
+    assert (whole.status, len(whole.losses)) == ("finished", 1001)
+    assert (stopped.status, stopped.updates[-1]) == ("stopped", whole.updates_to_threshold)
+
+
+@given(
+    arrays(float, (6, 3), elements=st.floats(allow_nan=False, allow_infinity=False)),
+    arrays(bool, 6),
+    st.sampled_from(built_in()),
+)
+def test_finite_data_gives_a_finite_loss_or_diverges(X, y, name):
+    run = gradrace.fit(X, y, optimizer=name, steps=20)
+    assert np.isfinite(run.loss) or run.status == "diverged"
+
+
+@given(st.integers(0, 999), st.integers(30, 600), st.sampled_from(built_in()))
+def test_row_order_does_not_change_full_batch_results(noisy, seed, rows, name):
+    X, y = noisy(rows, 3, seed)
+    order = np.random.default_rng(seed).permutation(rows)
+    keys = {"optimizer": name, "batch_size": "full", "steps": 5}
+    ours, theirs = gradrace.fit(X, y, **keys), gradrace.fit(X[order], y[order], **keys)
+    np.testing.assert_allclose(ours.losses, theirs.losses, rtol=1e-9)

@@ -1,0 +1,105 @@
+import numpy as np
+import pytest
+from scipy.special import expit
+
+import gradrace
+
+HEAD = """\
+import numpy as np, gradrace
+calls = []
+@gradrace.optimizer()
+def own(f, w, m, alpha=0.1):
+    g = f.grad(w)
+"""  # the body starts on line 6
+
+
+@pytest.fixture
+def rule(tmp_path):
+    def write(body, before=""):
+        lines = "".join(f"    {line}\n" for line in body.split(";"))
+        (tmp_path / "own.py").write_text(HEAD + lines + before)
+        return tmp_path / "own.py"
+
+    return write
+
+
+def test_the_example_is_lion(cleveland, root):
+    X, y, w, m = cleveland.X, cleveland.y, np.zeros(14), 0
+    for _ in range(50):
+        g = X.T @ (expit(X @ w) - y) / len(y)
+        w, m = w - 0.003 * np.sign(0.9 * m + 0.1 * g), 0.99 * m + 0.01 * g
+    keys = {"batch_size": "full", "init": "zeros", "steps": 50}
+    np.testing.assert_allclose(
+        gradrace.fit(X, y, root / "examples/lion.py", **keys).w, w, atol=1e-12
+    )
+
+
+def test_a_lone_own_optimizer_races_all(cleveland, root, quick):
+    race = gradrace.compare(cleveland, optimizer=root / "examples/lion.py", **quick)
+    assert race.ranking.optimizer.nunique() == 12
+    assert race.ranking.compiled.all()
+
+
+@pytest.mark.parametrize(
+    ("body", "after"),
+    [
+        ("return w - {} * alpha * g, m", ""),
+        ("return w - RATE * alpha * g, m", "RATE = {}"),
+        ("return w - scaled(alpha * g), m", "def scaled(x): return {} * x[:]"),
+    ],
+)
+def test_an_edit_takes_effect(cleveland, rule, body, after, caplog):
+    for rate in (1, 2):
+        ours = gradrace.fit(cleveland, optimizer=rule(body.format(rate), after.format(rate)))
+        assert ours.loss == pytest.approx(gradrace.fit(cleveland, None, "gd", alpha=rate / 10).loss)
+    assert "uncompiled" not in caplog.text
+
+
+def test_state_may_be_the_old_weights(cleveland, rule):
+    own = rule("return w - alpha * g + 0.5 * (w - m), w")
+    ours = gradrace.fit(cleveland, optimizer=own, init="zeros", steps=9)
+    theirs = gradrace.fit(cleveland, optimizer="gd", beta=0.5, init="zeros", steps=9)
+    np.testing.assert_allclose(ours.w, theirs.w)
+
+
+def test_noise_follows_the_seed(cleveland, rule):
+    own = rule("return w - alpha * g + 1e-3 * np.random.randn(w.size), m")
+    runs = gradrace.sweep(cleveland, optimizer=own, init="zeros", seed=[0, 1]).runs
+    assert runs.loss[0] != runs.loss[1]
+    assert gradrace.fit(cleveland, optimizer=own, init="zeros", seed=1).loss == runs.loss[1]
+
+
+def test_what_numba_refuses_runs_uncompiled_and_unranked(cleveland, rule, quick, caplog):
+    own = rule("import fractions;return w - alpha * float(fractions.Fraction(1)) * g, m")
+    race = gradrace.compare(cleveland, optimizer=[own, "gd"], **quick)
+    assert "runs uncompiled" in caplog.text
+    assert race.verdict["seconds"].endswith("Not ranked, because it ran uncompiled: own.")
+    losses = race.ranking.query("setting == 'default'").loss
+    assert losses.iloc[0] == pytest.approx(losses.iloc[1])
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        ("return w[1:], m", r"line 6: .*shape \(13,\), not \(14,\)"),
+        ("return w - alpha * g", "line 6: .*must return exactly this: w, m"),
+        ("g[99] = 0;return w - g, m", "line 6: IndexError"),
+        ("step = np.sqrt(g);return w - step, m", "line 6: .*NaN"),
+        ("return w * np.nan, m", "line 6: .*NaN"),
+        ("calls.append(1);return w - g / len(calls), m", "line 6: .*carried between runs"),
+        ("return w -", "line 6: SyntaxError"),
+        ("return w - gradient, m", "line 6: NameError"),
+    ],
+)
+def test_a_fault_is_reported_at_its_line(cleveland, rule, body, message):
+    with pytest.raises(ValueError, match=f"own.py, {message}"):
+        gradrace.compare(cleveland, optimizer=rule(body))
+
+
+def test_a_late_index_error_is_caught_in_compiled_code(cleveland):
+    @gradrace.optimizer()
+    def late(f, w, t, alpha=0.1):
+        return w - alpha * f.grad(w)[t]
+
+    with pytest.raises(ValueError, match=r"line \d+: IndexError: index 14"):
+        gradrace.fit(cleveland, optimizer=late)
