@@ -45,7 +45,7 @@ def try_out(optimizer: Optimizer, problem: Problem) -> Optimizer:
         optimizer.step.compiled()
     except Exception:  # Numba refuses code with errors of many kinds
         log.warning("Numba cannot compile %s, so it runs uncompiled and slowly.", optimizer.name)
-        object.__setattr__(optimizer, "compiled", False)
+        return replace(optimizer, compiled=False)
     return optimizer
 
 

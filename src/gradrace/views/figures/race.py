@@ -59,7 +59,7 @@ def gap_curves(race: Results, data: pd.DataFrame, cost: str) -> Plot:
     tuned_key = Line2D([], [], color="black", label="tuned (in colour)")
     default_key = Line2D([], [], color="#999999", linestyle="--", label="default settings")
     plot.legend(figure, [tuned_key, default_key, line], columns=3)
-    return Plot(figure, data)
+    return Plot(figure, data[["optimizer", "setting", cost, "median", "low", "high"]])
 
 
 @styled()
@@ -147,7 +147,9 @@ def tuning(race: Results, key: str) -> Plot:
         ax.plot(x[own & trials.best], y[own & trials.best], ms=10, mec="black", **style)
         ax.set_title(printable(name))
         mark_missed(ax, low, high, top, ticks=4)
-    if key != "beta":
+    if key == "beta":
+        axes[0].locator_params("x", nbins=3)
+    else:
         plot.log_axis(axes[0].xaxis, *plot.limits(x), ticks=4)
     figure.supxlabel(AXIS[key])
     figure.supylabel("Work to arrive (full gradients)")
