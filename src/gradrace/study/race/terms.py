@@ -1,7 +1,7 @@
 """The terms of a race, which are the same for every racer, and what it is to arrive."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -19,9 +19,8 @@ COUNTS = ("budget", "trials", "tuning_seeds", "seeds")
 TUNED = ("alpha", "beta", "batch_size")
 SHARED = ("init", "sampling", "schedule", "l2", "threshold", "seed")
 DEADLINE = 0.8  # of the budget. The rest of it shows that a run stays below the threshold.
-ALLOWANCE = 10.0  # estimated core-seconds for each racer
-NEWTON_UPDATES = 5  # a smaller budget still has room for this many,
-MOST_ROOM = 1000  # up to this much work
+ALLOWANCE = 12.0  # estimated core-seconds for each racer
+NEWTON_UPDATES = 5
 
 
 @dataclass(frozen=True)
@@ -90,9 +89,8 @@ def settle(problem: Problem, keys: Mapping[str, Any]) -> tuple[Terms, dict[str, 
     given = {key: check(key, value) for key, value in keys.items() if value is not None}
     shared = {key: given.get(key, DEFAULTS[key]) for key in SHARED}
     check_start(problem, shared["init"])
-    for rung in LADDER:
-        terms = replace(rung, budget=max(rung.budget, _room_for_newton(problem)))
-        terms = replace(terms, **{key: given[key] for key in COUNTS if key in given})
+    for offer in _offers(problem):
+        terms = replace(offer, **{key: given[key] for key in COUNTS if key in given})
         if terms.runs * terms.seconds_a_run(problem) <= ALLOWANCE:
             break
     if terms.runs * terms.budget * len(problem.y) > 16 * MOST_UPDATES:
@@ -101,7 +99,10 @@ def settle(problem: Problem, keys: Mapping[str, Any]) -> tuple[Terms, dict[str, 
     return terms, shared
 
 
-def _room_for_newton(problem: Problem) -> int:
-    n, d = len(problem.y), problem.size
+def _offers(problem: Problem) -> Iterator[Terms]:
+    """Ever cheaper terms. Room for a few Newton updates is the last thing to go."""
+    n, d, last = len(problem.y), problem.size, LADDER[-1]
     update = 1 + (hessian_cost(n, d) + solve_cost(d)) / gradient_cost(n, d)
-    return min(MOST_ROOM, 10 * math.ceil(NEWTON_UPDATES * update / DEADLINE / 10))
+    room = 10 * math.ceil(NEWTON_UPDATES * update / DEADLINE / 10)
+    yield from (replace(rung, budget=max(rung.budget, room)) for rung in LADDER)
+    yield from (replace(last, budget=less) for less in range(room, int(last.budget) - 1, -10))
