@@ -10,7 +10,9 @@ PAGES = sorted((ROOT / "docs").glob("*.md"))
 
 
 def blocks(page, language):
-    return "".join(re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE))
+    return "".join(
+        re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
+    )
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "sh")], ids=lambda page: page.stem)
@@ -21,7 +23,9 @@ def test_a_page_works_when_followed(page, shell, tmp_path):
 
 
 def test_the_readmes_first_run_works(shell, tmp_path):
-    (command,) = re.findall(r"^python -m src\.train.*", (ROOT / "README.md").read_text(), re.MULTILINE)
+    (command,) = re.findall(
+        r"^python -m src\.train.*", (ROOT / "README.md").read_text(), re.MULTILINE
+    )
     assert "Threshold 0.36" in shell(command, tmp_path, PYTHONPATH=ROOT)
 
 
