@@ -119,3 +119,13 @@ def test_help_imports_nothing_heavy(shell, tmp_path):
     said = shell("gradrace --help", tmp_path, PYTHONPROFILEIMPORTTIME=1)
     assert "gradrace compare" in said
     assert "numpy" not in said
+
+
+def test_sensitivity_shows_the_best_of_the_other_keys(cleveland):
+    from gradrace.views.figures.sweeps import sensitivity
+
+    results = gradrace.sweep(cleveland, alpha=[0.01, 1, 1e300], batch_size=[4, 16], seed=range(3))
+    table = sensitivity([results], "batch_size").data
+    assert list(table.alpha) == [0.01, 0.01]
+    assert np.isfinite(table.work_to_threshold).all()
+    assert sensitivity([results], "alpha").png()

@@ -1,3 +1,7 @@
+import pickle
+from contextlib import nullcontext
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.special import expit
@@ -87,6 +91,7 @@ def test_what_numba_refuses_runs_uncompiled_and_unranked(cleveland, rule, quick,
         ("step = np.sqrt(g);return w - step, m", "line 6: .*NaN"),
         ("return w * np.nan, m", "line 6: .*NaN"),
         ("calls.append(1);return w - g / len(calls), m", "line 6: .*carried between runs"),
+        ("return w - f.solve(f.hessian(w), g.reshape(-1, 1)), m", "line 6: .*a vector"),
         ("return w -", "line 6: SyntaxError"),
         ("return w - gradient, m", "line 6: NameError"),
     ],
@@ -103,3 +108,52 @@ def test_a_late_index_error_is_caught_in_compiled_code(cleveland):
 
     with pytest.raises(ValueError, match=r"line \d+: IndexError: index 14"):
         gradrace.fit(cleveland, optimizer=late)
+
+
+def test_integer_powers_mean_what_they_do_in_python(cleveland):
+    @gradrace.optimizer
+    def fused(f, w, t, alpha=1):
+        return w - alpha * t**-1 * f.grad(w)
+
+    @gradrace.optimizer
+    def unfused(f, w, t, alpha=1):
+        return w - alpha * 2 ** -(t // 100) * f.grad(w)[:]
+
+    for own in (fused, unfused):
+        runs = gradrace.sweep(cleveland, optimizer=[own, replace(own, compiled=False)], steps=300)
+        np.testing.assert_allclose(*runs.weights.to_numpy())
+
+
+def test_an_edit_to_a_neighbour_or_a_class_is_noticed(cleveland, rule, tmp_path):
+    own = rule("return w - alpha * Scale()(g), m", "from neighbour import Scale")
+    for rate in (1, 2):
+        source = f"class Scale:\n    def __call__(self, g): return {rate} * g"
+        (tmp_path / "neighbour.py").write_text(source)
+        ours, theirs = (
+            gradrace.fit(cleveland, optimizer=o, alpha=alpha, steps=5).loss
+            for o, alpha in ((own, 0.1), ("gd", rate / 10))
+        )
+        assert ours == pytest.approx(theirs)
+        with pytest.raises(ValueError, match="differ in: code") if rate == 2 else nullcontext():
+            gradrace.sweep(cleveland, optimizer=own, steps=5, out=tmp_path / "out")
+
+
+def test_other_ways_to_write_a_rule_compile_and_pickle(cleveland, quick, caplog):
+    @gradrace.optimizer(tune={"inner": (1, 4)})
+    def adam(f, w, count: int, *, alpha=0.1, inner=2, clip=True):
+        for _ in range(inner):
+            g = f.grad(w)
+            w = w - alpha * (np.minimum(g, np.inf) if clip else g)
+        return w, count + 1
+
+    saved = pickle.loads(pickle.dumps(adam))
+    ours, theirs = (
+        gradrace.fit(cleveland, None, saved, steps=4),
+        gradrace.fit(cleveland, None, "gd"),
+    )
+    assert ours.loss == pytest.approx(theirs.losses[8])
+    trials = gradrace.compare(cleveland, optimizer=[adam, "adam"], **quick).trials
+    assert set(trials.query("optimizer == 'own_adam'").inner) <= {1, 2, 3, 4}
+    assert "uncompiled" not in caplog.text
+    with pytest.raises(ValueError, match="whole number"):
+        gradrace.fit(cleveland, optimizer=adam, inner=2.9)

@@ -27,7 +27,7 @@ def test_a_lucky_dip_is_no_arrival():
 
 def test_failed_seeds_count():
     assert stats.median([1, 2, np.inf, np.inf]) == np.inf
-    assert stats.interval(stats.resampled_medians(np.r_[1:7, [np.inf] * 4]))[1] == np.inf
+    assert stats.interval(*[stats.resampled_medians(np.r_[1:7, [np.inf] * 4])] * 2)[1] == np.inf
 
 
 @pytest.mark.parametrize("arrived", [0, 7, 32])
@@ -54,7 +54,7 @@ def test_the_cost_is_what_a_plain_run_needs(cleveland, quick):
     default = race.ranking.set_index("setting").loc["default"]
     work = 3 * (237 * (4 * 14 + 20 + 14 * 16) + 14**3 / 3 + 2 * 14**2 + 4 * 14) / (237 * 76)
     assert default.updates == 3
-    assert work <= default.work <= 1.03 * work  # rounded up to the grid
+    assert default.work_low <= work <= default.work <= 1.03 * work  # rounded up to the grid
 
 
 @pytest.mark.parametrize("name", ["adam", "lbfgs"])
@@ -102,3 +102,24 @@ def test_few_seeds_give_no_winner(cleveland, quick):
 def test_a_network_races_without_the_newtons(quick):
     race = gradrace.compare(gradrace.load("xor"), **quick)
     assert len(set(race.runs.optimizer)) == 9
+
+
+def test_neighbours_on_the_grid_are_a_tie(cleveland, quick):
+    from gradrace.study.race.verdict import judge
+
+    race = gradrace.compare(cleveland, optimizer=["newton", "newton"], **quick)
+    arrivals, copy = race.tables["arrivals"], race.tables["arrivals"].optimizer != "newton"
+    for verdict in ("no clear winner", "wins"):
+        arrivals.loc[copy, "work"] *= 4000 ** (1 / 299)
+        assert verdict in judge(race, race.tables["clock"]).manifest["verdict"]["work"]
+
+
+def test_another_seed_is_another_race(cleveland, quick):
+    one, two = (gradrace.compare(cleveland, optimizer="sgd", seed=s, **quick) for s in (0, 1))
+    assert not set(one.runs.seed) & set(two.runs.seed)
+    assert one.trials.alpha[1] != two.trials.alpha[1]
+
+
+def test_a_threshold_above_the_start_is_refused(cleveland):
+    with pytest.raises(ValueError, match="nothing to race for"):
+        gradrace.compare(cleveland, threshold=0.72)

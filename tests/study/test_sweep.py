@@ -47,6 +47,8 @@ def test_a_miss_is_explained(cleveland):
     assert reason(optimizer="sgd", alpha=1e-3) == "still descending"
     assert reason(alpha=0.1, batch_size=4, sampling="random") == "stuck on gradient noise"
     assert reason(optimizer="gd", alpha=15, threshold=0.358) == "stalled"
+    assert reason(optimizer="gd", beta=0.99, steps=100) == "stalled"
+    assert reason(steps=0) == "out of budget"
 
 
 def test_test_metrics_match_scikit_learn(cleveland):

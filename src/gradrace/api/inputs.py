@@ -17,7 +17,9 @@ from gradrace.study.task import Task
 def task_for(X: object, y: object, keys: dict[str, Any]) -> Task:
     """Takes `hidden` and `test_size` out of the keys."""
     hidden, test_size = keys.pop("hidden", None), keys.pop("test_size", 0)
-    if isinstance(X, Dataset) and y is None and not test_size:
+    if isinstance(X, Dataset) and y is None:
+        if test_size:
+            raise InputError("This data is split already. Give test_size to gradrace.load.")
         return Task(X, hidden)
     if isinstance(X, Dataset | str | Path) or y is None:
         raise InputError("Pass X and y, or the result of gradrace.load(...) alone.")

@@ -89,7 +89,7 @@ def _parse(argument: str) -> tuple[str, list[Any]]:
         raise InputError(f"Expected key=value, not {argument!r}. See gradrace --help.")
     if key in LITERAL:
         return key, [None if text == "null" else text]
-    if key == "optimizer":
+    if key == "optimizer" and not text.startswith("choice("):
         return key, [text] if Path(text).is_file() else _names(text)
     return key.removeprefix("optimizer."), _hydra_values(key, text)
 

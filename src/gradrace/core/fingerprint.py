@@ -4,13 +4,15 @@ import hashlib
 import sys
 import sysconfig
 from collections.abc import Iterator
-from types import CodeType, FunctionType, ModuleType
+from functools import partial
+from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
-from numba.core.serialize import dumps
+from cloudpickle import dumps
 
 LIBRARIES = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
+WRAPPED = ("__func__", "__self__", "fget", "func", "args", "keywords")
 
 
 def names(code: CodeType) -> Iterator[str]:
@@ -42,9 +44,17 @@ def ingredients(value: Any, seen: set[int], wanted: tuple[str, ...] = ()) -> Ite
         if not _is_library(value) and id(value) not in seen:
             used = [vars(value).get(name) for name in wanted]
             yield from ingredients(used, seen | {id(value)}, wanted)
-    elif isinstance(value, type) and not _is_library(sys.modules.get(value.__module__)):
-        members = {name: item for name, item in vars(value).items() if name in wanted}
-        yield from ingredients(members, seen, wanted)
+    elif isinstance(value, type) and _is_users(value):
+        if id(value) not in seen:
+            members = {
+                k: v for k, v in vars(value).items() if not k.startswith("__") or callable(v)
+            }
+            yield from ingredients([members, value.__bases__], seen | {id(value)}, wanted)
+    elif isinstance(value, staticmethod | classmethod | property | MethodType | partial):
+        yield from ingredients([getattr(value, name, None) for name in WRAPPED], seen, wanted)
+    elif _is_users(type(value)) and hasattr(value, "__dict__"):
+        if id(value) not in seen:
+            yield from ingredients([type(value), vars(value)], seen | {id(value)}, wanted)
     elif isinstance(value, dict | list | tuple):
         for item in value.items() if isinstance(value, dict) else value:
             yield from ingredients(item, seen, wanted)
@@ -54,6 +64,10 @@ def ingredients(value: Any, seen: set[int], wanted: tuple[str, ...] = ()) -> Ite
         yield value
     elif not isinstance(value, FunctionType):
         yield _pickled(value)
+
+
+def _is_users(kind: type) -> bool:
+    return not _is_library(sys.modules.get(kind.__module__))
 
 
 def _is_library(module: ModuleType | None) -> bool:

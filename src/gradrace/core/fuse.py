@@ -35,9 +35,15 @@ class Symbol(NDArrayOperatorsMixin):
         plain = all(type(x) in (Symbol, int, float) for x in inputs)
         if method != "__call__" or keys or ufunc.signature or ufunc.nout != 1 or not plain:
             raise TypeError("not elementwise")
-        terms, operator = [f"({x!r})" for x in inputs], OPERATORS.get(ufunc.__name__)
+        terms, operator = [_term(x) for x in inputs], OPERATORS.get(ufunc.__name__)
+        if operator == "**":  # a compiled integer to a negative power is 0
+            terms[0] = f"float{terms[0]}"
         formula = operator.join(terms) if operator else f"np.{ufunc.__name__}({', '.join(terms)})"
         return Symbol(self.code, formula, any(getattr(x, "per_weight", False) for x in inputs))
+
+
+def _term(x: object) -> str:
+    return f"({x!r})".replace("inf", "np.inf").replace("nan", "np.nan")
 
 
 def fuse(rule: Callable[..., Any], slots: dict[str, str], variables: list[str]) -> list[str] | None:

@@ -48,7 +48,7 @@ def prepare(problem: Problem, job: Job, halt: Integers) -> Callable[[], Trace]:
     course = Course(job.marks, job.by_work, job.scored, job.stop_below, schedule, held, halt)
     space = Space(state, state.copy(), job.runs.settings[0].copy(), f.counts.copy())
     sizes = job.runs.batch_sizes
-    most = sizes[sizes < len(problem.y)].max(initial=0)
+    most = int(sizes[sizes < len(problem.y)].max(initial=0))
     trace = _new_trace(problem, job)
     arguments = (course, job.runs, trace, space, new_sampler(job.sampling, problem.X.shape, most))
     if job.compiled and not _loop:

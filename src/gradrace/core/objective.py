@@ -86,7 +86,7 @@ class Objective(NamedTuple):
 
     def solve(self, H: Matrix, g: Vector) -> Vector:
         """The shortest x with H x = g, for a symmetric positive semidefinite H."""
-        if H.shape != (g.size, g.size):
+        if g.ndim != 1 or H.shape != (g.size, g.size):
             raise ValueError("solve needs a square matrix and a vector of the same size")
         x = np.empty(g.size)
         call(self.solver, (_plain(H), _plain(g), x))

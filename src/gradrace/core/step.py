@@ -28,19 +28,19 @@ class Step:
 
     rule: Callable[..., Any]
     settings: tuple[str, ...]
+    whole: tuple[str, ...] = ()  # the settings that are integers
     checked: bool = False  # whether compiled indexing is checked, at a small cost
 
     @cached_property
     def parameters(self) -> list[inspect.Parameter]:
         """The rule's parameters after `f` and `w`."""
-        return list(inspect.signature(self.rule, eval_str=True).parameters.values())[2:]
+        return list(inspect.signature(self.rule).parameters.values())[2:]
 
     @cached_property
     def state(self) -> dict[str, str]:
         """The kind of each variable that the rule returns, the weights first."""
-        kinds = {History: "history", float: "number"}
         variables = (p for p in self.parameters if p.name not in ("t", *self.settings))
-        return {"w": "vector"} | {p.name: kinds.get(p.annotation, "vector") for p in variables}
+        return {"w": "vector"} | {p.name: _kind(p.annotation) for p in variables}
 
     @cached_property
     def _ingredients(self) -> list[object]:
@@ -56,7 +56,11 @@ class Step:
 
     @cached_property
     def needs_solver(self) -> bool:
-        return "solve" in self._ingredients
+        return self.checked or "solve" in self._ingredients
+
+    @cached_property
+    def draws_noise(self) -> bool:
+        return "random" in self._ingredients
 
     def new_state(self, size: int, memory: int) -> Matrix:
         return np.zeros((len(self.state), memory, size))
@@ -94,8 +98,9 @@ class Step:
         """Where the step finds each of the rule's arguments."""
         slots = {v: "old" + VIEWS[kind].format(i) for i, (v, kind) in enumerate(self.state.items())}
         slots |= {setting: f"h[{i}]" for i, setting in enumerate(self.settings)} | {"t": "t"}
+        whole = [p.name for p in self.parameters if p.annotation in (int, "int")] + [*self.whole]
         return {
-            p.name: f"int({slots[p.name]})" if p.annotation is int else slots[p.name]
+            p.name: f"int({slots[p.name]})" if p.name in whole else slots[p.name]
             for p in self.parameters
         }
 
@@ -113,9 +118,12 @@ class Step:
         """A copy of the rule, and of the plain functions that it calls, for Numba to compile."""
         copies = {} if copies is None else copies
         if rule not in copies:
-            scope = rule.__globals__ | {"__name__": __name__}
-            copy = FunctionType(rule.__code__, scope, None, rule.__defaults__, rule.__closure__)
-            copy.__kwdefaults__ = rule.__kwdefaults__
+            scope, code = rule.__globals__ | {"__name__": __name__}, rule.__code__
+            # Numba takes no keyword-only arguments, so they become ordinary ones.
+            count = code.co_argcount + code.co_kwonlyargcount
+            code = code.replace(co_argcount=count, co_kwonlyargcount=0)
+            defaults = (*(rule.__defaults__ or ()), *(rule.__kwdefaults__ or {}).values())
+            copy = FunctionType(code, scope, None, defaults, rule.__closure__)
             # Compiled code is linked by name, so an edited rule must not share the old one's.
             copy.__qualname__ = f"{rule.__name__}_{self.fingerprint}"
             copies[rule] = jitable(boundscheck=self.checked, forceinline=True)(copy)
@@ -123,6 +131,13 @@ class Step:
                 if isinstance(helper, FunctionType) and not helper.__module__.startswith("numpy"):
                     scope[name] = self._jitable(helper, copies)
         return copies[rule]
+
+
+def _kind(annotation: Any) -> str:
+    """An annotation may be text that names something which was never imported."""
+    if annotation in (float, int, "float", "int"):
+        return "number"
+    return "history" if annotation == History or str(annotation).endswith("History") else "vector"
 
 
 def _build(name: str, body: list[str], rule: Any = None) -> Callable[..., float]:
@@ -133,7 +148,8 @@ def _build(name: str, body: list[str], rule: Any = None) -> Callable[..., float]
 
 def store(target: Matrix, value: Matrix) -> None:
     if np.shape(value) != target.shape:
-        raise ValueError(f"a result has the shape {np.shape(value)}, not {target.shape}")
+        hint = "" if np.ndim(value) else ". Is `return` missing, or `: float` on a single number?"
+        raise ValueError(f"a result has the shape {np.shape(value)}, not {target.shape}{hint}")
     target[:] = value
 
 

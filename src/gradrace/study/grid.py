@@ -117,7 +117,11 @@ def _checked(optimizers: Sequence[Optimizer], axes: Axes) -> Axes:
         if not len(values):
             raise InputError(f"{key} has no values, so there is nothing to run.")
         _limit_runs(len(values))
-    checked = {k: [v if v is None else check(k, v) for v in values] for k, values in axes.items()}
+    usual = {key: default for o in optimizers for key, default in o.defaults.items()}
+    checked = {
+        key: [value if value is None else check(key, value, usual.get(key)) for value in values]
+        for key, values in axes.items()
+    }
     return {key: values for key, values in checked.items() if values != [None]}
 
 

@@ -28,8 +28,10 @@ DEFAULTS: dict[str, Any] = {
 RUN_KEYS = ("alpha", "beta", "batch_size", *DEFAULTS)
 
 
-def check(key: str, value: Any) -> Any:
-    """The value in its plain form. A setting of the user's own may be any number."""
+def check(key: str, value: Any, like: Any = None) -> Any:
+    """The value in its plain form. A setting of the user's own is a number `like` its default."""
+    if key not in CHECKS and isinstance(like, int):
+        return _whole(key, int(value) if isinstance(value, bool) else value)
     return CHECKS.get(key, _any_number)(key, value)
 
 
@@ -80,6 +82,7 @@ def _flag(key: str, value: Any) -> bool:
 
 
 _any_number = _number(math.isfinite, "a number")
+_whole = _number(math.isfinite, "a whole number, as its default is", int)
 _positive = _number(lambda value: value > 0, "a number above 0")
 _not_negative = _number(lambda value: value >= 0, "a number that is 0 or more")
 _fraction = _number(lambda value: 0 <= value < 1, "a number from 0 up to, but not including, 1")

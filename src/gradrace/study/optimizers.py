@@ -3,12 +3,12 @@
 import functools
 import inspect
 import os
-import traceback
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
 
+import cloudpickle
 from omegaconf import OmegaConf
 
 from gradrace.core import rules
@@ -16,8 +16,10 @@ from gradrace.core.step import Step
 from gradrace.errors import InputError, unknown
 from gradrace.paths import CONF
 from gradrace.study.keys import DEFAULTS, check
+from gradrace.study.rule_file import run_file
 
 Ranges = Mapping[str, tuple[Any, Any]]
+DECORATOR = "@gradrace.optimizer"
 RESERVED = (*DEFAULTS, "optimizer", "hidden", "out", "cluster", "run", "status", "loss", "work")
 
 
@@ -32,8 +34,17 @@ class Optimizer:
 
     @functools.cached_property
     def step(self) -> Step:
-        others = (key for key in self.defaults if key not in ("alpha", "batch_size"))
-        return Step(self.rule, ("alpha", *others), checked=self.own)
+        others = [key for key in self.defaults if key not in ("alpha", "batch_size")]
+        whole = (key for key in others if isinstance(self.defaults[key], int))
+        return Step(self.rule, ("alpha", *others), tuple(whole), checked=self.own)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Plain pickle would look the rule up by its name, which the decorator has taken over.
+        return _unpickle, (cloudpickle.dumps([getattr(self, f.name) for f in fields(self)]),)
+
+
+def _unpickle(data: bytes) -> Optimizer:
+    return Optimizer(*cloudpickle.loads(data))
 
 
 def define(name: str, rule: Any, defaults: Mapping[str, Any], tune: Ranges, own: bool) -> Optimizer:
@@ -42,7 +53,7 @@ def define(name: str, rule: Any, defaults: Mapping[str, Any], tune: Ranges, own:
         raise InputError(f"{name} needs a step size called alpha, with a default: alpha=0.01.")
     if clashes := [key for key in defaults if key in RESERVED]:
         raise InputError(f"{name} cannot call a setting {clashes[0]!r}: gradrace uses that name.")
-    checked = {key: check(key, value) for key, value in {"batch_size": "full", **defaults}.items()}
+    checked = {k: check(k, v, like=v) for k, v in {"batch_size": "full", **defaults}.items()}
     ranges = {key: _range(name, key, ends, checked) for key, ends in tune.items()}
     return Optimizer(name, rule, checked, ranges, own)
 
@@ -51,28 +62,32 @@ def _range(name: str, key: str, ends: Any, defaults: Mapping[str, Any]) -> tuple
     if key not in defaults:
         raise unknown(f"setting for {name} to tune", key, defaults)
     if isinstance(ends, list | tuple) and len(ends) == 2:
-        low, high = (check(key, end) for end in ends)
+        low, high = (check(key, end, like=defaults[key]) for end in ends)
         if low != "full" and (high == "full" or low < high):
             return low, high
     raise InputError(f"The range of {name}'s {key} must be a pair (low, high), not {ends!r}.")
 
 
 def optimizer(
-    *, batch_size: int | str = "full", tune: Ranges | None = None
-) -> Callable[[Callable[..., Any]], Optimizer]:
+    rule: Any = None, *, batch_size: int | str = "full", tune: Ranges | None = None
+) -> Any:
     """Make an optimizer of the decorated rule. Its arguments with defaults are its settings.
 
     Without `tune`, a race tunes α from a hundredth of its default to a hundred times it.
     """
-
-    def decorate(rule: Callable[..., Any]) -> Optimizer:
-        parameters = inspect.signature(rule).parameters.values()
-        defaults = {p.name: p.default for p in parameters if p.default is not p.empty}
-        alpha = check("alpha", defaults.get("alpha", 1))
-        ranges = {"alpha": (alpha / 100, alpha * 100)} if tune is None else tune
-        return define(rule.__name__, rule, defaults | {"batch_size": batch_size}, ranges, own=True)
-
-    return decorate
+    if rule is None:
+        return functools.partial(optimizer, batch_size=batch_size, tune=tune)
+    if not inspect.isfunction(rule):
+        raise InputError(f"{DECORATOR} goes on a plain function, and its options are keywords.")
+    defaults = {
+        p.name: float(p.default) if p.annotation in (float, "float") else p.default
+        for p in inspect.signature(rule).parameters.values()
+        if p.default is not p.empty
+    }
+    alpha = check("alpha", defaults.get("alpha", 1))
+    ranges = {"alpha": (alpha / 100, alpha * 100)} if tune is None else tune
+    name = f"own_{rule.__name__}" if rule.__name__ in built_in() else rule.__name__
+    return define(name, rule, defaults | {"batch_size": batch_size}, ranges, own=True)
 
 
 def built_in() -> list[str]:
@@ -85,6 +100,8 @@ def resolve(choice: object) -> Optimizer:
         return choice
     if isinstance(choice, str | Path) and str(choice).endswith(".py"):
         return _from_file(Path(choice).expanduser())
+    if inspect.isfunction(choice):
+        raise InputError(f"Decorate {choice.__name__} with {DECORATOR} to make it an optimizer.")
     if not isinstance(choice, str) or choice not in built_in():
         raise unknown("optimizer", choice, [*built_in(), "or the path of a .py file"])
     return _from_yaml(choice, (CONF / "optimizer" / f"{choice}.yaml").read_text(encoding="utf-8"))
@@ -119,24 +136,7 @@ def _from_yaml(name: str, text: str) -> Optimizer:
 
 
 def _from_file(path: Path) -> Optimizer:
-    """Run the file afresh each time, so that an edit always takes effect."""
-    if not path.is_file():
-        raise InputError(f"There is no optimizer file {str(path)!r}.")
-    scope: dict[str, Any] = {"__name__": "gradrace_own_optimizer", "__file__": str(path)}
-    try:
-        exec(compile(path.read_bytes(), str(path), "exec"), scope)
-    except Exception as error:
-        raise blame(error, str(path), getattr(error, "lineno", 1)) from error
-    found = [value for value in scope.values() if isinstance(value, Optimizer)]
+    found = [value for value in run_file(path).values() if isinstance(value, Optimizer)]
     if len(found) != 1:
-        raise InputError(
-            f"{path} must hold one rule decorated with @gradrace.optimizer(...), not {len(found)}."
-        )
+        raise InputError(f"{path} must hold one rule decorated with {DECORATOR}, not {len(found)}.")
     return found[0]
-
-
-def blame(error: BaseException, file: str, otherwise: int) -> InputError:
-    """The error, placed at the last line that it passed through in the user's file."""
-    lines = [at.lineno for at in traceback.extract_tb(error.__traceback__) if at.filename == file]
-    kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
-    return InputError(f"{file}, line {lines[-1] if lines else otherwise}: {kind}{error}")

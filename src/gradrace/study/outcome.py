@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from gradrace.core.arrays import Vector
 from gradrace.core.job import Job
 from gradrace.core.loop import Trace
 from gradrace.core.objective import GRADIENTS, HESSIANS, LOSSES, SOLVES
@@ -60,15 +59,20 @@ def crossing(trace: Trace, threshold: float) -> Columns:
     }
 
 
-def why_missed(job: Job, trace: Trace, rows: int) -> Any:
+def why_missed(job: Job, trace: Trace, rows: int, threshold: float) -> Any:
     """For each run, a key of `summary.ADVICE`, from its losses in the budget's second half."""
     start = max(0, min(int(np.searchsorted(job.marks, job.marks[-1] / 2)), len(job.marks) - 2))
-    tail = trace.loss[:, start :: max(1, (len(job.marks) - start) // 32)]
+    tail = trace.loss[:, np.linspace(start, len(job.marks) - 1, 33).astype(int)]
+    last, sampled = tail[:, -1], job.runs.batch_sizes < rows
     with np.errstate(all="ignore"):
-        rises: Vector = np.diff(tail).clip(min=0).sum(axis=1)
-        descending = tail[:, 0] - tail[:, -1] > rises
-    return np.select(
-        [diverged(trace), descending, job.runs.batch_sizes < rows],
-        ["diverged", "still descending", "stuck on gradient noise"],
-        "stalled",
-    )
+        fall, rises = tail[:, 0] - last, np.diff(tail).clip(min=0).sum(axis=1)
+        at_its_best = last - trace.loss.min(axis=1) <= fall / 10
+        descending = (fall > np.maximum(rises, 1e-9 * last)) & at_its_best
+    too_late = (last <= threshold) & (descending | ~sampled)
+    reasons = {
+        "diverged": diverged(trace),
+        "out of budget": (at_end(trace, trace.updates) < 2) | too_late,
+        "still descending": descending,
+        "stuck on gradient noise": sampled,
+    }
+    return np.select(list(reasons.values()), list(reasons), "stalled")

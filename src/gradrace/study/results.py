@@ -22,7 +22,6 @@ from gradrace.paths import ROOT
 FORMAT = 1
 MANIFEST = "manifest.json"
 DECIDING = "threshold"  # in a race's tables, the name of the target that decides it
-LARGE_TABLES = ("curves", "weights")
 PACKAGES = ("gradrace", "numpy", "numba", "scipy", "pandas")
 FIRST_COLUMNS = [
     *("run", "optimizer", "alpha", "beta", "batch_size", "seed", "status", "updates", "loss"),
@@ -54,21 +53,26 @@ class Results:
 
     def write(self, folder: Path) -> None:
         """The manifest goes last and holds each table's hash, so half a folder never opens."""
-        files = {}
-        for name, table in self.tables.items():
-            path = folder / f"{name}.{'parquet' if name in LARGE_TABLES else 'csv'}"
-            if name in LARGE_TABLES:
-                repeating = [column for column in table if table[column].dtype.kind == "i"]
-                with replacing(path) as partial:
-                    table.to_parquet(partial, index=False, use_dictionary=repeating)
-                files[path.name] = {"sha256": sha256(path)}
-            else:
-                write_csv(path, table)
-                types: Any = table.dtypes.astype(str).to_dict()
-                files[path.name] = {"sha256": sha256(path), "types": types}
+        files = dict(_write(folder / name, table) for name, table in self.tables.items())
         manifest = {"provenance": provenance()} | self.manifest | {"format": FORMAT, "files": files}
         manifest["checksum"] = _checksum(manifest)
         write_text(folder / MANIFEST, json.dumps(manifest, indent=2, ensure_ascii=False) + "\n")
+
+
+def _write(stem: Path, table: pd.DataFrame) -> tuple[str, dict[str, Any]]:
+    """The file's name, and its entry in the manifest."""
+    entry: dict[str, Any] = {}
+    if stem.name == "weights":  # a network may have millions, too many to be columns in a file
+        with replacing(path := stem.with_suffix(".npy")) as partial:
+            np.save(partial, table.to_numpy())
+        entry["columns"] = None if table.columns.dtype.kind == "i" else list(table.columns)
+    elif stem.name == "curves":
+        with replacing(path := stem.with_suffix(".parquet")) as partial:
+            table.to_parquet(partial, index=False, use_dictionary=["run", "update"])
+    else:
+        write_csv(path := stem.with_suffix(".csv"), table)
+        entry["types"] = table.dtypes.astype(str).to_dict()
+    return path.name, {"sha256": sha256(path)} | entry
 
 
 def read_manifest(folder: Path) -> dict[str, Any]:
@@ -102,7 +106,7 @@ def read(folder: Path) -> Results:
         path = folder / Path(name).name
         if not path.is_file() or sha256(path) != entry["sha256"]:
             raise _damaged(folder, f"{name} is missing or has changed since it was written")
-        tables[path.stem] = _read_csv(path, entry) if "types" in entry else pd.read_parquet(path)
+        tables[path.stem] = _read(path, entry)
     return Results(manifest, tables)
 
 
@@ -110,7 +114,11 @@ def _damaged(folder: Path, cause: str) -> InputError:
     return InputError(f"{folder} is damaged: {cause}. Restore it, or run again with another out.")
 
 
-def _read_csv(path: Path, entry: dict[str, Any]) -> pd.DataFrame:
+def _read(path: Path, entry: dict[str, Any]) -> pd.DataFrame:
+    if path.suffix == ".npy":
+        return pd.DataFrame(np.load(path), columns=entry["columns"], copy=False)
+    if path.suffix == ".parquet":
+        return pd.read_parquet(path)
     table = pd.read_csv(path, dtype=entry["types"], keep_default_na=False, na_values=[""])
     for column in table.select_dtypes(["str", "object"]):
         table[column] = table[column].replace("^'", "", regex=True)  # see write_csv

@@ -22,10 +22,10 @@ def resampled_medians(costs: Vector) -> Vector:
     return np.asarray(median(costs[draws]))
 
 
-def interval(samples: Vector) -> tuple[float, float]:
-    """The middle 95%, without interpolation, which infinities would spoil."""
-    ordered, outside = np.sort(samples), len(samples) // 40
-    return float(ordered[outside]), float(ordered[-1 - outside])
+def interval(least: Vector, most: Vector) -> tuple[float, float]:
+    """The middle 95% of samples that are known within bounds. Infinities forbid interpolation."""
+    outside = len(least) // 40
+    return float(np.sort(least)[outside]), float(np.sort(most)[-1 - outside])
 
 
 def difference(a: Vector, b: Vector) -> Vector:

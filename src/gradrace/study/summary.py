@@ -14,7 +14,8 @@ ADVICE = {
     "diverged": "lower alpha",
     "stuck on gradient noise": "lower alpha, raise batch_size, or set schedule=inverse_sqrt",
     "still descending": "raise alpha, or give it a larger budget",
-    "stalled": "it oscillates or has stopped moving: change alpha",
+    "stalled": "lower alpha or beta if the loss oscillates, else another seed or optimizer",
+    "out of budget": "raise budget, or steps",
 }
 
 

@@ -69,7 +69,7 @@ class Sweep:
             parts.append(self._rows(group, job, trace))
             weights[runs : runs + len(trace.w)] = trace.w
             scored = np.arange(len(job.marks)) < trace.points[:, None]
-            span = slice(points, points + trace.points.sum())
+            span = slice(points, points + int(trace.points.sum()))
             curves["run"][span] = np.repeat(runs + np.arange(len(trace.w)), trace.points)
             curves["update"][span], curves["loss"][span] = trace.updates[scored], trace.loss[scored]
             runs, points = runs + len(trace.w), span.stop
@@ -81,9 +81,10 @@ class Sweep:
         return Results(self.describe(), tables)
 
     def _rows(self, group: Group, job: Job, trace: Trace) -> outcome.Columns:
-        rows = len(self.task.problem.y)
-        crossing = outcome.crossing(trace, self.threshold(group))
-        reason = np.where(crossing["reached"], None, outcome.why_missed(job, trace, rows))
+        rows, threshold = len(self.task.problem.y), self.threshold(group)
+        crossing = outcome.crossing(trace, threshold)
+        why = outcome.why_missed(job, trace, rows, threshold)
+        reason = np.where(crossing["reached"], None, why)
         init = job.init if isinstance(job.init, str) else "given"
         return {
             "optimizer": group.optimizer.name,

@@ -93,11 +93,9 @@ class Task:
     def _held_out(self) -> Problem:
         return Problem(self.dataset.X_test, self.dataset.y_test, self.problem.hidden)
 
-    @cached_property
-    def weight_names(self) -> list[str]:
-        if self.problem.hidden:
-            return [f"w{i + 1}" for i in range(self.problem.size)]
-        return list(self.dataset.columns)
+    @property
+    def weight_names(self) -> list[str] | None:
+        return None if self.problem.hidden else list(self.dataset.columns)
 
     @cached_property
     def identity(self) -> dict[str, Any]:

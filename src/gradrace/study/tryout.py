@@ -2,6 +2,7 @@
 
 import dis
 import logging
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from types import ModuleType
@@ -14,10 +15,12 @@ from gradrace.core.loop import Trace
 from gradrace.core.problem import Problem
 from gradrace.errors import InputError
 from gradrace.study.grid import make_job
-from gradrace.study.optimizers import Optimizer, blame
+from gradrace.study.optimizers import Optimizer
+from gradrace.study.rule_file import blame
 
 UPDATES = 8
 ROWS = 4096
+PROBES = (2, 71, 1001, 100_001)  # the updates at which the compiled rule is compared
 log = logging.getLogger("gradrace")
 
 
@@ -31,20 +34,18 @@ def try_out(optimizer: Optimizer, problem: Problem) -> Optimizer:
     sample = Problem(problem.X[stride].copy(), problem.y[stride].copy(), problem.hidden)
     job = make_job(optimizer, {}, np.arange(UPDATES + 1.0), np.zeros(1, np.int64))
     first, second = run_plainly(sample, job), run_plainly(sample, job)
-    code = optimizer.rule.__code__
+    file = optimizer.rule.__code__.co_filename
     if np.isnan(first.w).any():
         run_plainly(sample, job, on_nan="raise")
-        raise InputError(f"{code.co_filename}, line {_last_line(optimizer.rule)}: it returns NaN.")
+        raise InputError(f"{file}, line {_last_line(optimizer.rule)}: it returns NaN.")
     if not np.array_equal(first.w, second.w):
         raise InputError(
-            f"{code.co_filename}, line {_outside_line(optimizer.rule)}: two runs with the same "
-            "seed differ, so state is carried between runs. Take state as an argument and return "
-            "it, and draw random numbers from np.random."
+            f"{file}, line {_outside_line(optimizer.rule)}: two runs with the same seed differ, "
+            "so state is carried between runs. Take state as an argument and return it, and draw "
+            "random numbers from np.random."
         )
-    try:
-        optimizer.step.compiled()
-    except Exception:  # Numba refuses code with errors of many kinds
-        log.warning("Numba cannot compile %s, so it runs uncompiled and slowly.", optimizer.name)
+    if obstacle := _why_uncompiled(sample, job, file):
+        log.warning("%s runs uncompiled, and slowly: %s.", optimizer.name, obstacle)
         return replace(optimizer, compiled=False)
     return optimizer
 
@@ -60,6 +61,34 @@ def run_plainly(problem: Problem, job: Job, on_nan: Any = "ignore") -> Trace:
         raise blame(cause, rule.__code__.co_filename, _last_line(rule)) from error
     except Exception as error:
         raise blame(error, rule.__code__.co_filename, _last_line(rule)) from error
+
+
+def _why_uncompiled(problem: Problem, job: Job, file: str) -> str | None:
+    try:
+        compiled = job.step.compiled()
+    except Exception as error:  # Numba refuses code with errors of many kinds
+        lines = re.findall(rf"{re.escape(file)} \((\d+)\)", str(error))
+        return "Numba cannot compile it" + (f" ({file}, line {lines[0]})" if lines else "")
+    for t in () if job.step.draws_noise else PROBES:
+        plain = _update(job.step.plain(), problem, job, t)
+        if plain is not None:
+            ours = _update(compiled, problem, job, t)
+            if ours is None or not np.allclose(ours, plain, 1e-6, 1e-12, equal_nan=True):
+                return f"compiled, it differs at t = {t:,}. Use float(t) in powers and products"
+    return None
+
+
+def _update(step: Callable[..., float], problem: Problem, job: Job, t: int) -> Any:
+    """The change that one update makes. Compiled integers overflow, and their 2**-1 is 0."""
+    state = job.step.new_state(problem.size, job.memory)
+    state[0, 0], after = problem.start("normal", 0), state.copy()
+    before = state.copy()
+    try:
+        with np.errstate(all="ignore"):
+            step(problem.objective(second_order=True), t, state, after, job.runs.settings[0].copy())
+    except Exception:  # a rule need not work at an update that it has not led up to
+        return None
+    return after - before
 
 
 def _last_line(rule: Callable[..., Any]) -> int:

@@ -12,6 +12,7 @@ from gradrace.core.cache import ENGINE, digest
 from gradrace.core.job import Job
 from gradrace.core.loop import Trace
 from gradrace.core.threads import cores
+from gradrace.errors import InputError
 from gradrace.study import outcome
 from gradrace.study.grid import make_job
 from gradrace.study.optimizers import Optimizer, resolve, resolve_all
@@ -39,6 +40,11 @@ class Race:
     @classmethod
     def plan(cls, task: Task, choices: Sequence[object], keys: Mapping[str, Any]) -> "Race":
         terms, shared = settle(task.problem, keys)
+        if (shared["threshold"] or 0) >= task.problem.baseline:
+            raise InputError(
+                f"Zero weights already have a loss of {task.problem.baseline:.4f}, so there is "
+                "nothing to race for. Lower threshold."
+            )
         return cls(task, _line_up(task, choices), terms, shared)
 
     def request(self) -> dict[str, Any]:
@@ -93,6 +99,7 @@ class Race:
             "request": self.request(),
             "settings": asdict(self.terms) | self.shared | {"threshold": targets[DECIDING]},
             "terms": self.terms.describe(),
+            "grid_ratio": self.terms.grid_ratio,
             "targets": targets,
             "optimizers": racers,
             "notes": notes,
@@ -100,7 +107,8 @@ class Race:
         return Results(manifest | self.task.describe(self.shared["l2"]), tables)
 
     def job(self, entry: Entry, seeds: Any) -> Job:
-        seeds = (self.shared["seed"] + seeds) % 2**32
+        # Races with different seeds share no run.
+        seeds = (self.shared["seed"] * (self.terms.tuning_seeds + self.terms.seeds) + seeds) % 2**32
         job = make_job(entry[0], self.shared | entry[1], self.terms.marks(), seeds)
         return replace(job, by_work=True)
 
@@ -132,8 +140,10 @@ class Race:
             # The final loss breaks ties, and guides the search while no trial has arrived.
             return {n: min(t, key=lambda x: (x[0], round(x[1], 12)))[2] for n, t in tried.items()}
 
-        first = self.terms.trials - second
-        best = attempt([(o, s) for o in self.racers for s in tuning.wide(o, rows, first)], "Tuning")
+        first, seed = self.terms.trials - second, self.shared["seed"]
+        best = attempt(
+            [(o, s) for o in self.racers for s in tuning.wide(o, rows, first, seed)], "Tuning"
+        )
         for turn in range(len(tuning.RADII)):
             close = {o: tuning.near(o, rows, second, turn, best[o.name]) for o in self.racers}
             best = attempt([(o, s) for o in close for s in close[o]], f"Refining {turn + 1}")
@@ -181,7 +191,7 @@ def _outcome(job: Job, trace: Trace, rows: int, threshold: float) -> outcome.Col
         "reached": arrived,
         "updates_to_threshold": np.where(arrived, updates, np.nan),
         "work_to_threshold": np.where(arrived, work, np.nan),
-        "reason": np.where(arrived, None, outcome.why_missed(job, trace, rows)),
+        "reason": np.where(arrived, None, outcome.why_missed(job, trace, rows, threshold)),
     }
 
 

@@ -38,6 +38,12 @@ class Terms:
         return np.concatenate([[0], early, np.linspace(deadline, self.budget, 17)[1:]])
 
     @property
+    def grid_ratio(self) -> float:
+        """Between neighbours, a shade high. A run arrived at most this much before its mark."""
+        marks = self.marks()
+        return float(marks[2] / marks[1] * (1 + 1e-9))
+
+    @property
     def runs(self) -> int:
         """For each racer."""
         return self.trials * self.tuning_seeds + 2 * self.seeds

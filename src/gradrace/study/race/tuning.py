@@ -21,6 +21,7 @@ class Scale:
     key: str
     low: float
     high: float
+    whole: bool
     rows: int
 
     def _maps(self) -> tuple[Any, Any]:
@@ -37,7 +38,7 @@ class Scale:
     def value(self, position: float) -> Any:
         there, back = self._maps()
         x = float(back((1 - position) * there(self.low) + position * there(self.high)))
-        if self.key in ("batch_size", "memory"):
+        if self.whole:
             return "full" if self.key == "batch_size" and round(x) >= self.rows else round(x)
         return float(np.clip(float(f"{x:.3g}"), self.low, self.high))
 
@@ -53,12 +54,15 @@ def scales(optimizer: Optimizer, rows: int) -> list[Scale]:
         limit = rows if key == "batch_size" else np.inf
         return [rows if end == "full" else min(end, limit) for end in optimizer.tune[key]]
 
-    return [Scale(key, ends(key)[0], ends(key)[1], rows) for key in optimizer.tune]
+    whole = ("batch_size", *optimizer.step.whole)
+    return [Scale(key, ends(key)[0], ends(key)[1], key in whole, rows) for key in optimizer.tune]
 
 
-def wide(optimizer: Optimizer, rows: int, count: int) -> list[Setting]:
-    """The defaults, then points spread over the whole of the ranges."""
-    return [dict(optimizer.defaults), *_settings(optimizer, rows, _spread(optimizer, count - 1))]
+def wide(optimizer: Optimizer, rows: int, count: int, seed: int) -> list[Setting]:
+    """The defaults, then points spread over the whole of the ranges, shifted by the seed."""
+    shift = np.random.default_rng(seed).random(len(optimizer.tune))
+    points = (_spread(optimizer, count - 1) + shift) % 1
+    return [dict(optimizer.defaults), *_settings(optimizer, rows, points)]
 
 
 def near(optimizer: Optimizer, rows: int, count: int, turn: int, best: Setting) -> list[Setting]:

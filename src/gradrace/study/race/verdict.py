@@ -1,7 +1,7 @@
 """From arrivals and the clock to costs with intervals, a ranking, and the verdict in words."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,10 +12,21 @@ from gradrace.study.stats import Vector
 from gradrace.study.summary import ADVICE, commonest_reason
 from gradrace.units import in_seconds, significant
 
-Estimate = tuple[float, Vector]  # a median, and its resamples
-
 FEWEST_SEEDS = 5  # with fewer, even the seeds' whole range covers the median under 90% of the time
 CLOCK_BIAS = 0.1  # where code and data lie in memory moves a time this much, in every repeat alike
+
+
+class Estimate(NamedTuple):
+    """A median, and its resamples at either end of what the grid of work leaves open."""
+
+    median: float
+    least: Vector
+    most: Vector
+
+    def above(self, other: "Estimate") -> tuple[float, float]:
+        """The interval of the difference."""
+        ends = stats.difference(self.least, other.most), stats.difference(self.most, other.least)
+        return stats.interval(*ends)
 
 
 def judge(race: Results, clock: pd.DataFrame) -> Results:
@@ -24,7 +35,8 @@ def judge(race: Results, clock: pd.DataFrame) -> Results:
     rates = clock.groupby(["optimizer", "setting"]).seconds_per_work
     groups = race.tables["arrivals"].groupby(["optimizer", "setting", "target"], sort=False)
     for i, ((name, setting, target), runs) in enumerate(groups):
-        estimates = _estimates(runs, rates.get_group((name, setting)).to_numpy(), seed=i)
+        paces = rates.get_group((name, setting)).to_numpy()
+        estimates = _estimates(runs, paces, race.manifest["grid_ratio"], seed=i)
         names = {"optimizer": name, "setting": setting, "target": target}
         costs.append(
             names | {"threshold": race.manifest["targets"][target]} | _row(runs, estimates)
@@ -41,21 +53,23 @@ def judge(race: Results, clock: pd.DataFrame) -> Results:
     return Results(race.manifest | {"verdict": verdict}, race.tables | tables)
 
 
-def _estimates(runs: pd.DataFrame, rates: Vector, seed: int) -> dict[str, Estimate]:
-    work, updates = (
-        (float(stats.median(costs)), stats.resampled_medians(costs))
-        for costs in (runs.work.to_numpy(), runs.updates.to_numpy())
-    )
+def _estimates(runs: pd.DataFrame, rates: Vector, ratio: float, seed: int) -> dict[str, Estimate]:
     random, count = np.random.default_rng(seed), stats.RESAMPLES
-    drawn = random.choice(rates, count) * random.uniform(1 - CLOCK_BIAS, 1 + CLOCK_BIAS, count)
-    seconds = work[0] * float(np.median(rates)), work[1] * drawn
-    return {"work": work, "updates": updates, "seconds": seconds}
+    paces = random.choice(rates, count) * random.uniform(1 - CLOCK_BIAS, 1 + CLOCK_BIAS, count)
+    work, updates = runs.work.to_numpy(), runs.updates.to_numpy()
+    works, counts = stats.resampled_medians(work), stats.resampled_medians(updates)
+    seconds = stats.median(work) * np.median(rates)
+    return {
+        "work": Estimate(stats.median(work), works / ratio, works),
+        "updates": Estimate(stats.median(updates), np.ceil(counts / ratio), counts),
+        "seconds": Estimate(seconds, works * paces / ratio, works * paces),
+    }
 
 
 def _row(runs: pd.DataFrame, estimates: Mapping[str, Estimate]) -> dict[str, float]:
     share = float(np.isfinite(runs.work).mean())
     figures = {"arrived": (share, *stats.wilson(share, len(runs)))}
-    figures |= {cost: (mid, *stats.interval(draws)) for cost, (mid, draws) in estimates.items()}
+    figures |= {cost: (e.median, *stats.interval(e.least, e.most)) for cost, e in estimates.items()}
     return {
         name + suffix: value
         for name, values in figures.items()
@@ -64,16 +78,16 @@ def _row(runs: pd.DataFrame, estimates: Mapping[str, Estimate]) -> dict[str, flo
 
 
 def _verdict(cost: str, racers: Mapping[str, Estimate], seeds: int) -> str:
-    order = sorted(racers, key=lambda name: racers[name][0])
-    if not order or racers[order[0]][0] == np.inf:
+    order = sorted(racers, key=lambda name: racers[name].median)
+    if not order or racers[order[0]].median == np.inf:
         return f"On {cost}, no clear winner: no optimizer arrived on most seeds within the budget."
     first, *others = order
-    took = {name: f"{name} ({_amount(racers[name][0], cost)})" for name in order}
+    took = {name: f"{name} ({_amount(racers[name].median, cost)})" for name in order}
     if not others:
         return f"On {cost}, {took[first]} arrived, and had no rival."
     if seeds < FEWEST_SEEDS:
         return f"On {cost}, no clear winner: {took[first]} leads, but on too few seeds to tell."
-    lead = {n: stats.interval(stats.difference(racers[n][1], racers[first][1])) for n in others}
+    lead = {name: racers[name].above(racers[first]) for name in others}
     if level := [name for name in others if lead[name][0] <= 0]:
         return (
             f"On {cost}, no clear winner: {took[first]} cannot be told from "
@@ -81,14 +95,14 @@ def _verdict(cost: str, racers: Mapping[str, Estimate], seeds: int) -> str:
             "includes zero."
         )
     second = others[0]
-    if racers[second][0] == np.inf:
+    if racers[second].median == np.inf:
         return f"On {cost}, {took[first]} wins: it alone arrived on most seeds within the budget."
     low, high = (_amount(end, cost, "beyond the budget") for end in lead[second])
-    span = f"{low} at both ends" if low == high else f"{low} to {high}"
+    ratio = racers[second].median / racers[first].median if racers[first].median else np.inf
     return (
         f"On {cost}, {took[first]} wins. Next is {took[second]}, which needs "
-        f"{racers[second][0] / racers[first][0]:.2f} times as much "
-        f"(95% interval of the difference: {span})."
+        f"{ratio:.2f} times as much "
+        f"(95% interval of the difference: {low} to {high})."
     )
 
 

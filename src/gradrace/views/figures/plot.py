@@ -49,6 +49,7 @@ def styled() -> Iterator[None]:
         warnings.catch_warnings(),
     ):
         warnings.filterwarnings("ignore", "Glyph")  # a name in a script that the font lacks
+        warnings.filterwarnings("ignore", "overflow")  # a value far outside the axes
         yield
 
 
@@ -141,6 +142,7 @@ def limits(values: Any, margin: float = 1.5) -> tuple[float, float]:
     """For a log axis: around the values that it can show."""
     values = np.asarray(values, float)
     shown = values[np.isfinite(values) & (values > 0)]
+    shown = shown.clip(1e-30, 1e30)
     return (shown.min() / margin, shown.max() * margin) if shown.size else (0.1, 10)
 
 

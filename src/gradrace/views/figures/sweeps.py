@@ -97,13 +97,17 @@ def time_bars(times: pd.DataFrame, data_name: str) -> Plot:
 
 @styled()
 def sensitivity(sweeps: Sequence[Results], key: str) -> Plot:
-    """Settings that are not swept are pooled with the seeds."""
+    """Where other keys are swept too, each point is the best of their values."""
     runs, data = pd.concat([s.runs for s in sweeps]), sweeps[0].manifest["data"]
-    table = by_setting(runs[runs[key].notna()], ["optimizer", key])
+    others = [other for other in varying(sweeps[0]) if other not in ("optimizer", key)]
+    table = by_setting(runs[runs[key].notna()], ["optimizer", key, *others])
+    best = table.groupby(["optimizer", key], sort=False).work_to_threshold.idxmin()
+    table, thresholds = table.loc[best], runs.threshold.unique()
+    loss = f"a loss of {thresholds[0]:.4g}" if len(thresholds) == 1 else "the threshold"
     title = (
-        f"Work to first touch a loss of {runs.threshold.iloc[0]:.4g} on {data['name']}\n"
+        f"Work to first touch {loss} on {data['name']}\n"
         f"{BAND.capitalize()}, within {runs.steps.max():,} updates"
-    )
+    ) + f"\nAt each point, the best {' and '.join(others)}" * bool(others)
     figure, ax = plot.canvas(title)
     low, high = plot.limits(table[["work_low", "work_to_threshold", "work_high"]])
     lines, top = [], high * (high / low) ** 0.05
