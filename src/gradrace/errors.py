@@ -20,7 +20,8 @@ def unknown(what: str, given: object, choices: Iterable[str]) -> InputError:
 
 def require_memory(size: float, what: str, remedy: str) -> None:
     """Refuse, before allocating, `size` bytes that are over half of this machine's memory."""
-    if size > 1e8 and size > (limit := psutil.virtual_memory().total / 2):
+    limit = psutil.virtual_memory().total / 2
+    if size > limit:
         raise InputError(
             f"{what} would need {size / 1e9:,.1f} GB, and the limit is half of this machine's "
             f"memory ({limit / 1e9:,.1f} GB). {remedy}"

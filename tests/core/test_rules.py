@@ -86,6 +86,7 @@ def test_compiled_rules_match_their_numpy(cleveland, name):
     np.testing.assert_allclose(ours.w, theirs.w, rtol=0, atol=1e-12)
 
 
+@pytest.mark.filterwarnings("ignore:'C' was deprecated")  # its successor is not in every version
 @pytest.mark.parametrize("name", ["newton", "newton_ls", "lbfgs", "nesterov"])
 @pytest.mark.parametrize("l2", [0, 0.05])
 def test_the_solution_matches_scikit_learn(cleveland, name, l2):
