@@ -10,6 +10,7 @@ from gradrace.units import in_seconds, significant
 
 Run = Callable[[], Any]  # does the work, and returns its losses
 AGREEMENT = 1e-8
+BRIEF = 0.2  # seconds
 
 
 def medians(runs: Mapping[str, Run], repeats: int) -> dict[str, float]:
@@ -18,6 +19,8 @@ def medians(runs: Mapping[str, Run], repeats: int) -> dict[str, float]:
     for _ in range(repeats):
         for name, run in runs.items():
             time.sleep(0.2)  # lets the last contender's threads stop spinning
+            if seconds[name] and seconds[name][-1] < BRIEF:
+                run()  # wakes the cores again
             start = time.perf_counter()
             run()
             seconds[name].append(time.perf_counter() - start)

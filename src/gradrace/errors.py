@@ -1,6 +1,7 @@
 """The one error that users are meant to see, and checks that raise it."""
 
 import difflib
+import functools
 from collections.abc import Iterable
 
 import psutil
@@ -18,9 +19,14 @@ def unknown(what: str, given: object, choices: Iterable[str]) -> InputError:
     return InputError(f"Unknown {what} {given!r}.{hint} Choose from: {', '.join(names)}.")
 
 
+@functools.cache
+def _memory() -> int:
+    return psutil.virtual_memory().total
+
+
 def require_memory(size: float, what: str, remedy: str) -> None:
     """Refuse, before allocating, `size` bytes that are over half of this machine's memory."""
-    limit = psutil.virtual_memory().total / 2
+    limit = _memory() / 2
     if size > limit:
         raise InputError(
             f"{what} would need {size / 1e9:,.1f} GB, and the limit is half of this machine's "

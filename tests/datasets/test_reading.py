@@ -3,7 +3,6 @@
 import csv
 import gzip
 import io
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -175,7 +174,7 @@ def test_parquet_with_an_index_and_lists(read):
 )
 def test_memory_limits(read, monkeypatch, content, message):
     content = content()
-    monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(total=2e6))
+    monkeypatch.setattr("gradrace.errors._memory", lambda: 2e6)
     with pytest.raises(InputError, match=message):
         read(content)
 

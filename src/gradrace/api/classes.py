@@ -6,6 +6,7 @@ import numpy as np
 
 from gradrace.core import rules
 from gradrace.core.arrays import Matrix, Vector
+from gradrace.core.job import single_threaded_blas
 from gradrace.core.objective import Objective
 from gradrace.core.problem import Problem
 from gradrace.errors import InputError
@@ -37,7 +38,8 @@ class LogisticRegression:
 
     def hessian(self, X: Any, y: Any = None) -> Matrix:
         f, w = self._objective(X, np.zeros(len(X)) if y is None else y)
-        return f.hessian(w)
+        with single_threaded_blas():
+            return f.hessian(w)
 
     def _objective(self, X: Any, y: Any, second_order: bool = False) -> tuple[Objective, Vector]:
         matrix, labels = _matrix(X), np.ascontiguousarray(np.asarray(y), np.float64).ravel()
@@ -71,7 +73,8 @@ class NewtonOptimizer:
 
     def step(self, X: Any, y: Any, alpha: float = 1.0) -> None:
         f, w = self.model._objective(X, y, second_order=True)
-        self.model.w = rules.newton(f, w, check("alpha", alpha))
+        with single_threaded_blas():
+            self.model.w = rules.newton(f, w, check("alpha", alpha))
 
 
 class AdamOptimizer:

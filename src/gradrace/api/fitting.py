@@ -11,9 +11,10 @@ from gradrace.core.arrays import Integers, Vector
 from gradrace.core.loop import Trace
 from gradrace.errors import InputError
 from gradrace.study import outcome
+from gradrace.study.grid import CHUNK
 from gradrace.study.optimizers import resolve
 from gradrace.study.optimum import Optimum
-from gradrace.study.runner import running
+from gradrace.study.runner import run_one
 from gradrace.study.sweep import Sweep
 
 
@@ -42,8 +43,8 @@ class Run:
 
     @property
     def updates_to_threshold(self) -> int | None:
-        (updates,) = outcome.crossing(self._trace, self.threshold)["updates_to_threshold"]
-        return None if np.isnan(updates) else int(updates)
+        (reached,), (updates,), _ = outcome.first_crossing(self._trace, self.threshold)
+        return int(updates) if reached else None
 
     @property
     def reached(self) -> bool:
@@ -57,8 +58,9 @@ def fit(X: object, y: object = None, optimizer: object = "adam", **keys: Any) ->
     if several := [key for key, values in axes.items() if len(values) != 1]:
         raise InputError(f"fit takes one value for {several[0]}. For many, use gradrace.sweep.")
     sweep = Sweep.plan(task, [resolve(optimizer)], axes)
-    with running(task) as runner:
-        ((_, job, trace),) = sweep.traces(runner)
+    (group,) = sweep.groups
+    (job,) = sweep.jobs(group)
+    trace = run_one(task.problem, job, brief=group.operations(task.problem) < CHUNK)
     losses, updates = (values[0, : trace.points[0]] for values in (trace.loss, trace.updates))
     if task.problem.hidden or not np.isfinite(losses[0]):  # a sigmoid hides an infinite input
         task.require_finite()

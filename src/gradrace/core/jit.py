@@ -20,7 +20,6 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 FLOAT, INT, FLAG = types.float64, types.int64, types.boolean
 VECTOR, MATRIX, STACK = FLOAT[::1], FLOAT[:, ::1], FLOAT[:, :, ::1]
-INTEGERS = INT[::1]
 
 # Sums may be reordered, so that they vectorize. Full `fastmath` would remove the checks for NaN.
 SUMS = {"contract", "reassoc"}

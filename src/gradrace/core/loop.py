@@ -76,7 +76,8 @@ def loop(
         for k in range(course.marks.size):
             mark = course.marks[k]
             while True:
-                if spent <= mark and (course.by_work or spent == mark):
+                # An update's work is known only afterwards, so any may be the last before the mark.
+                if spent == mark or (course.by_work and spent < mark):
                     _copy(state[0, 0], w)
                     _copy(counts, trace.counts[run])
                     done = t
@@ -98,7 +99,7 @@ def loop(
             trace.work[run, k] = trace.counts[run, OPERATIONS] / unit
             trace.points[run] = k + 1
             if course.scored and not course.stop_below < loss < math.inf:
-                break
+                break  # at the threshold, or blown up
 
 
 @jitable(_nrt=False, forceinline=True)
@@ -109,11 +110,10 @@ def _batch(f: Objective, sampler: Sampler, size: int, counts: Vector) -> Objecti
     if sampled:
         rows = draw(sampler, X, y, size)
         X, panels, y = sampler.X[:rows], panels[:0], sampler.y[:rows]
-    model, threaded, solver = f.model, f.threaded_model, f.solver
     return Objective(
-        model,
-        threaded,
-        solver,
+        f.model,
+        f.threaded_model,
+        f.solver,
         X,
         panels,
         y,

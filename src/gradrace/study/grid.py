@@ -48,7 +48,7 @@ class Group:
         steps, every = self.shared["steps"], self.shared["score_every"]
         marks = np.minimum(np.arange(self.points, dtype=float) * every, steps)
         axes = [np.asarray(values) for values in self.varied.values()]
-        size = max(1, int(CHUNK // self._operations(problem)))
+        size = max(1, int(CHUNK // self.operations(problem)))
         for start in range(0, len(self), size):
             runs = np.arange(start, min(start + size, len(self)))
             places = np.unravel_index(runs, [len(axis) for axis in axes])
@@ -56,7 +56,7 @@ class Group:
             job = make_job(self.optimizer, self.shared | values, marks, values["seed"])
             yield replace(job, stop_below=stop_below)
 
-    def _operations(self, problem: Problem) -> float:
+    def operations(self, problem: Problem) -> float:
         """A rough cost of one run, with the overheads of an update and of a run."""
         n, d = len(problem.y), problem.size
         rows = min(n, rows_in(self.shared["batch_size"]))

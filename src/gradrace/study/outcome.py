@@ -4,11 +4,14 @@ from typing import Any
 
 import numpy as np
 
+from gradrace.core.arrays import Vector
 from gradrace.core.job import Job
 from gradrace.core.loop import Trace
 from gradrace.core.objective import GRADIENTS, HESSIANS, LOSSES, SOLVES
+from gradrace.study.task import Task
 
 Columns = dict[str, Any]
+When = tuple[Any, Vector, Vector]  # for each run: whether it got there, its updates and its work
 
 FAR_ABOVE = 2  # times the starting loss, and a margin for starts near 0
 MARGIN = 0.1
@@ -28,16 +31,26 @@ def status(job: Job, trace: Trace) -> Any:
     return np.where(diverged(trace), "diverged", ended)
 
 
-def settings(job: Job) -> Columns:
-    return dict(zip(job.step.settings, job.runs.settings.T, strict=True)) | {"seed": job.runs.seeds}
+def first_crossing(trace: Trace, threshold: float) -> When:
+    """A run that went on to diverge has not reached the threshold."""
+    below = trace.loss <= threshold
+    at = np.arange(len(below)), below.argmax(axis=1)
+    return below.any(axis=1) & ~diverged(trace), trace.updates[at], trace.work[at]
 
 
-def ending(job: Job, trace: Trace, rows: int) -> Columns:
+def describe(task: Task, job: Job, trace: Trace, threshold: float, when: When) -> Columns:
     """How each run ended, and what it cost. Evaluations are counted in passes over the rows."""
+    rows, (reached, updates, work) = len(task.problem.y), when
     return {
         "status": status(job, trace),
         "updates": at_end(trace, trace.updates).astype(np.int64),
         "loss": at_end(trace, trace.loss),
+        **task.test(trace.w),
+        "threshold": threshold,
+        "reached": reached,
+        "updates_to_threshold": np.where(reached, updates, np.nan),
+        "work_to_threshold": np.where(reached, work, np.nan),
+        "reason": np.where(reached, None, _why_missed(job, trace, rows, threshold)),
         "work": at_end(trace, trace.work),
         "gradients": trace.counts[:, GRADIENTS] / rows,
         "losses": trace.counts[:, LOSSES] / rows,
@@ -46,20 +59,7 @@ def ending(job: Job, trace: Trace, rows: int) -> Columns:
     }
 
 
-def crossing(trace: Trace, threshold: float) -> Columns:
-    """When each run first touched the threshold. One that went on to diverge does not count."""
-    below = trace.loss <= threshold
-    reached, first = below.any(axis=1) & ~diverged(trace), below.argmax(axis=1)
-    runs = np.arange(len(first))
-    return {
-        "threshold": threshold,
-        "reached": reached,
-        "updates_to_threshold": np.where(reached, trace.updates[runs, first], np.nan),
-        "work_to_threshold": np.where(reached, trace.work[runs, first], np.nan),
-    }
-
-
-def why_missed(job: Job, trace: Trace, rows: int, threshold: float) -> Any:
+def _why_missed(job: Job, trace: Trace, rows: int, threshold: float) -> Any:
     """For each run, a key of `summary.ADVICE`, from its losses in the budget's second half."""
     start = max(0, min(int(np.searchsorted(job.marks, job.marks[-1] / 2)), len(job.marks) - 2))
     tail = trace.loss[:, np.linspace(start, len(job.marks) - 1, 33).astype(int)]

@@ -67,6 +67,12 @@ def trainer(problem: Problem, job: Job, halt: Integers) -> Callable[[], Trace]:
     return train
 
 
+def run_one(problem: Problem, job: Job, brief: bool) -> Trace:
+    """A brief job stays in the caller's thread, since waking another would be much of its time."""
+    with single_threaded_blas(), contextlib.closing(Threads(problem)) as threads:
+        return (trainer(problem, job, threads.halt) if brief else threads.submit(job))()
+
+
 @dataclass
 class Runner:
     task: Task

@@ -45,13 +45,16 @@ class Sweep:
             "settings": digest([(g.optimizer.name, g.shared, g.varied) for g in self.groups]),
         }
 
-    def traces(self, runner: Runner) -> Iterator[tuple[Group, Job, Trace]]:
+    def jobs(self, group: Group) -> Iterator[Job]:
+        stop_below = self.threshold(group) if group.shared["stop"] else -math.inf
+        return group.jobs(self.task.problem, stop_below)
+
+    def _traces(self, runner: Runner) -> Iterator[tuple[Group, Job, Trace]]:
         owners: dict[Job, Group] = {}
 
         def jobs() -> Iterator[Job]:
             for group in self.groups:
-                stop_below = self.threshold(group) if group.shared["stop"] else -math.inf
-                for job in group.jobs(self.task.problem, stop_below):
+                for job in self.jobs(group):
                     owners[job] = group
                     yield job
 
@@ -65,7 +68,7 @@ class Sweep:
         curves: dict[str, Any] = {name: np.empty(room, kind) for name, kind in kinds.items()}
         weights = np.empty((len(self), self.task.problem.size))
         parts, runs, points = [], 0, 0
-        for group, job, trace in self.traces(runner):
+        for group, job, trace in self._traces(runner):
             parts.append(self._rows(group, job, trace))
             weights[runs : runs + len(trace.w)] = trace.w
             scored = np.arange(len(job.marks)) < trace.points[:, None]
@@ -81,18 +84,15 @@ class Sweep:
         return Results(self.describe(), tables)
 
     def _rows(self, group: Group, job: Job, trace: Trace) -> outcome.Columns:
-        rows, threshold = len(self.task.problem.y), self.threshold(group)
-        crossing = outcome.crossing(trace, threshold)
-        why = outcome.why_missed(job, trace, rows, threshold)
-        reason = np.where(crossing["reached"], None, why)
-        init = job.init if isinstance(job.init, str) else "given"
-        return {
-            "optimizer": group.optimizer.name,
-            **outcome.settings(job),
-            **outcome.ending(job, trace, rows),
-            **self.task.test(trace.w),
-            **(group.shared | crossing | {"init": init, "reason": reason}),
-        }
+        threshold = self.threshold(group)
+        when = outcome.first_crossing(trace, threshold)
+        return (
+            {"optimizer": group.optimizer.name, "seed": job.runs.seeds}
+            | outcome.describe(self.task, job, trace, threshold, when)
+            | dict(zip(job.step.settings, job.runs.settings.T, strict=True))
+            | group.shared
+            | {"threshold": threshold, "init": job.init if isinstance(job.init, str) else "given"}
+        )
 
     def settings(self) -> dict[str, dict[str, Any]]:
         """For each optimizer, the values that each key really takes."""

@@ -24,8 +24,8 @@ def clock(race: Race, results: Results) -> pd.DataFrame:
         to_arrive = median(cost(runs, "updates_to_threshold"))
         affordable = most_work * (runs.updates.sum() + 1) / (runs.work.sum() + 1)
         updates = np.ceil(max(1.0, min(to_arrive, affordable)))
-        entry = racers[str(name)], results.manifest["optimizers"][name][setting]
-        job = race.job(entry, np.array([race.terms.tuning_seeds]))
+        entrant = racers[str(name)], results.manifest["optimizers"][name][setting]
+        job = race.job(entrant, np.array([race.terms.tuning_seeds]))
         jobs.append(replace(job, marks=np.array([updates]), by_work=False, scored=False))
         names.append({"optimizer": name, "setting": setting})
     seconds, work = measure(problem, jobs)

@@ -1,17 +1,48 @@
-"""Where the tuning trials go: half across the declared ranges, half ever closer to the best."""
+"""Tuning trials go half across the declared ranges, half ever closer to the best."""
 
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from gradrace.core.arrays import Matrix
 from gradrace.study.optimizers import Optimizer
+from gradrace.study.results import stack
 
 Setting = dict[str, Any]
+Entrant = tuple[Optimizer, Setting]
+# Trains the entrants under a progress label. Gives each one's median work and median final loss.
+Score = Callable[[list[Entrant], str], Iterable[tuple[float, float]]]
 
 RADII = (0.25, 0.15, 0.08)  # of a range, to either side of the best value, in each later round
 EDGE = 0.05  # of a range
+
+
+def tune(
+    racers: Sequence[Optimizer], rows: int, trials: int, seed: int, score: Score
+) -> tuple[pd.DataFrame, dict[str, Setting]]:
+    """The table of all trials, and each racer's best setting."""
+    tried: dict[str, list[tuple[float, float, Setting]]] = {racer.name: [] for racer in racers}
+
+    def attempt(label: str, entrants: list[Entrant]) -> dict[str, Setting]:
+        for (work, loss), (racer, setting) in zip(score(entrants, label), entrants, strict=True):
+            tried[racer.name].append((work, loss, setting))
+        # The final loss breaks ties, and guides the search while no trial has arrived.
+        return {name: min(t, key=lambda x: (x[0], round(x[1], 12)))[2] for name, t in tried.items()}
+
+    later = trials // 2
+    best = attempt("Tuning", [(o, s) for o in racers for s in _wide(o, rows, trials - later, seed)])
+    for turn in range(len(RADII)):
+        entrants = [(o, s) for o in racers for s in _near(o, rows, later, turn, best[o.name])]
+        best = attempt(f"Refining {turn + 1}", entrants)
+    parts = [
+        {"optimizer": name, "trial": [i], "best": s is best[name], "work": work, "loss": loss, **s}
+        for name, attempts in tried.items()
+        for i, (work, loss, s) in enumerate(attempts)
+    ]
+    return stack(parts, "trial"), best
 
 
 @dataclass(frozen=True)
@@ -49,7 +80,7 @@ class Scale:
         return (at < EDGE and self.low != least) or (at > 1 - EDGE and self.high < most)
 
 
-def scales(optimizer: Optimizer, rows: int) -> list[Scale]:
+def _scales(optimizer: Optimizer, rows: int) -> list[Scale]:
     def ends(key: str) -> list[float]:
         limit = rows if key == "batch_size" else np.inf
         return [rows if end == "full" else min(end, limit) for end in optimizer.tune[key]]
@@ -58,23 +89,23 @@ def scales(optimizer: Optimizer, rows: int) -> list[Scale]:
     return [Scale(key, ends(key)[0], ends(key)[1], key in whole, rows) for key in optimizer.tune]
 
 
-def wide(optimizer: Optimizer, rows: int, count: int, seed: int) -> list[Setting]:
+def _wide(optimizer: Optimizer, rows: int, count: int, seed: int) -> list[Setting]:
     """The defaults, then points spread over the whole of the ranges, shifted by the seed."""
     shift = np.random.default_rng(seed).random(len(optimizer.tune))
     points = (_spread(optimizer, count - 1) + shift) % 1
     return [dict(optimizer.defaults), *_settings(optimizer, rows, points)]
 
 
-def near(optimizer: Optimizer, rows: int, count: int, turn: int, best: Setting) -> list[Setting]:
+def _near(optimizer: Optimizer, rows: int, count: int, turn: int, best: Setting) -> list[Setting]:
     """One round's share of `count` points, around the best setting so far."""
-    centre = np.array([scale.position(best[scale.key]) for scale in scales(optimizer, rows)])
+    centre = np.array([scale.position(best[scale.key]) for scale in _scales(optimizer, rows)])
     offsets = 2 * _spread(optimizer, count + 1)[1:] - 1  # the first would be the centre
     own = np.array_split(offsets, len(RADII))[turn]
     return _settings(optimizer, rows, np.clip(centre + RADII[turn] * own, 0, 1))
 
 
 def edges(optimizer: Optimizer, rows: int, best: Setting) -> list[str]:
-    return [scale.key for scale in scales(optimizer, rows) if scale.at_edge(best[scale.key])]
+    return [scale.key for scale in _scales(optimizer, rows) if scale.at_edge(best[scale.key])]
 
 
 def _spread(optimizer: Optimizer, count: int) -> Matrix:
@@ -85,7 +116,7 @@ def _spread(optimizer: Optimizer, count: int) -> Matrix:
 
 
 def _settings(optimizer: Optimizer, rows: int, points: Matrix) -> list[Setting]:
-    axes = scales(optimizer, rows)
+    axes = _scales(optimizer, rows)
     return [
         dict(optimizer.defaults) | {s.key: s.value(at) for s, at in zip(axes, point, strict=True)}
         for point in points
