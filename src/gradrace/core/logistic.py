@@ -56,7 +56,7 @@ def logistic(
 
 def new_scratch(columns: int) -> Vector:
     """Working memory. Only a Hessian touches more than the start of it."""
-    return np.empty((2 + columns) * BLOCK)
+    return _aligned((2 + columns) * BLOCK)
 
 
 def transposed_panels(X: Matrix) -> Matrix:
@@ -66,7 +66,15 @@ def transposed_panels(X: Matrix) -> Matrix:
         return np.empty((0, 0, 0))
     padded = np.zeros((n + -n % BLOCK, d))
     padded[:n] = X
-    return padded.reshape(-1, BLOCK, d).transpose(0, 2, 1).copy()
+    panels = _aligned(padded.size).reshape(-1, d, BLOCK)
+    panels[:] = padded.reshape(-1, BLOCK, d).transpose(0, 2, 1)
+    return panels
+
+
+def _aligned(size: int) -> Vector:
+    """Starting on a cache line, so that no vector load straddles two."""
+    room = np.empty(size + 8)
+    return room[-room.ctypes.data % 64 // 8 :][:size]
 
 
 @inner
