@@ -51,7 +51,7 @@ def gap_curves(race: Results, data: pd.DataFrame, cost: str) -> Plot:
             )
         line = plot.draw_threshold(ax, manifest["settings"]["threshold"] - optimum["loss"])
         ax.set_title(printable(name))
-    plot.log_axis(axes[0].xaxis, *plot.limits(moving[cost], 1.1), ticks=5)
+    plot.log_axis(axes[0].xaxis, *plot.limits(moving[cost], 1.1), ticks=4)
     plot.log_axis(axes[0].yaxis, FLOOR / 2, 10 * max(optimum["start"] - optimum["loss"], 0.01))
     for ax in axes[-4:]:
         ax.set_xlabel(COSTS[cost])

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm
 from matplotlib.lines import Line2D
@@ -47,6 +48,7 @@ def loss_curves(trained: Sequence[Results]) -> Plot:
 def _curves(data: pd.DataFrame, keys: list[str], results: Results, title: str) -> Plot:
     figure, ax = plot.canvas(title, (7.5, 4.8))
     lines: list[Line2D] = []
+    threshold, start = results.runs.threshold.iloc[0], data[data["update"] == 0]["median"].max()
     for values, band in data.groupby(keys, sort=False, dropna=False):
         name = str(values[0])
         words = [setting(k, v) for k, v in zip(keys[1:], values[1:], strict=True) if pd.notna(v)]
@@ -56,9 +58,11 @@ def _curves(data: pd.DataFrame, keys: list[str], results: Results, title: str) -
             "linestyle": DASHES[turn % len(DASHES)],
             "markevery": (turn / 40, 0.15),
         }
+        if data.optimizer.nunique() == 1 and turn:  # settings are what differs
+            style["color"] = colormaps["viridis"]((turn - 1) / (MOST_CURVES - 1))
         lines.append(plot.draw_band(ax, band["update"], band, **style))
-        lines[-1].set_label(" ".join([name, *words]))
-    threshold, start = results.runs.threshold.iloc[0], data[data["update"] == 0]["median"].max()
+        gone = ["(diverged)"] if band["median"].iloc[-1] > 3 * start else []
+        lines[-1].set_label(" ".join([name, *words, *gone]))
     lines.append(plot.draw_threshold(ax, threshold, f"threshold {threshold:.4g}"))
     low, high = min(data.low.min(), threshold), min(data.high.max(), 3 * start)
     ax.set(xlabel="Updates", ylabel="Training loss", xscale="symlog")
