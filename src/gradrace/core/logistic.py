@@ -23,10 +23,7 @@ def logistic(
     H: Matrix,
     with_loss: bool,
 ) -> float:
-    """Return the loss summed over rows, and add the sums for `g` and `H` unless they are empty.
-
-    Only the upper triangle of `H` is written.
-    """
+    """Return the loss summed over rows, and add the sums for `g` and `H` unless they are empty."""
     loss = 0.0
     for start in range(0, y.size, BLOCK):
         rows, labels = X[start : start + BLOCK], y[start : start + BLOCK]
@@ -51,6 +48,9 @@ def logistic(
                 _add_combination(rows, z, g)
         if H.size:
             _add_curvature(rows, e, scratch[2 * BLOCK :], H)
+    for i in range(len(H)):  # only the upper triangle was computed
+        for j in range(i):
+            H[i, j] = H[j, i]
     return loss
 
 

@@ -71,18 +71,15 @@ class Objective(NamedTuple):
         return g
 
     def hessian(self, w: Vector) -> Matrix:
-        H = np.empty((self.size, self.size))
-        evaluate(self, w, self.counts[:0], H, False)
-        return H
+        return _hessian(self, w, self.counts[:0])
 
     def loss_grad(self, w: Vector) -> tuple[float, Vector]:
         g = np.empty(self.size)
         return evaluate(self, w, g, self.X[:0], True), g
 
     def grad_hessian(self, w: Vector) -> tuple[Vector, Matrix]:
-        g, H = np.empty(self.size), np.empty((self.size, self.size))
-        evaluate(self, w, g, H, False)
-        return g, H
+        g = np.empty(self.size)
+        return g, _hessian(self, w, g)
 
     def solve(self, H: Matrix, g: Vector) -> Vector:
         """The shortest x with H x = g, for a symmetric positive semidefinite H."""
@@ -107,34 +104,35 @@ OBJECTIVE = ObjectiveType(
 
 @jitable(forceinline=True)
 def evaluate(f: Objective, w: Vector, g: Vector, H: Matrix, with_loss: bool) -> float:
-    """Return the loss, and fill `g` and `H` unless they are empty."""
+    """Return the loss. Unless they are empty, fill `g` and add the rows' Hessians to `H`."""
     n, d = f.y.size, f.size
     if w.shape != (d,):
         raise ValueError("the objective needs a vector of the weights' shape")
     for i in range(g.size):
         g[i] = 0.0
-    for i in range(len(H)):
-        for j in range(d):
-            H[i, j] = 0.0
     model = f.threaded_model if f.X.size >= LARGE else f.model
     loss = call(model, (f.X, f.panels, f.y, f.scratch, _plain(w), g, H, with_loss)) / n
     for i in range(g.size):
         g[i] *= 1 / n
-    for i in range(len(H)):
-        for j in range(i, d):
-            H[i, j] = H[j, i] = H[i, j] / n
     for i in range(f.penalty.size):
         loss += f.penalty[i] / 2 * w[i] ** 2
         if g.size:
             g[i] += f.penalty[i] * w[i]
-        if H.size:
-            H[i, i] += f.penalty[i]
     f.counts[GRADIENTS if g.size else LOSSES] += n
     f.counts[OPERATIONS] += gradient_cost(n, d) - (0 if g.size else 2 * n * d)
-    if H.size:
-        f.counts[HESSIANS] += n
-        f.counts[OPERATIONS] += hessian_cost(n, d)
     return loss
+
+
+@jitable()
+def _hessian(f: Objective, w: Vector, g: Vector) -> Matrix:
+    H = np.zeros((f.size, f.size))
+    evaluate(f, w, g, H, False)
+    H /= f.y.size
+    for i in range(f.penalty.size):
+        H[i, i] += f.penalty[i]
+    f.counts[HESSIANS] += f.y.size
+    f.counts[OPERATIONS] += hessian_cost(f.y.size, f.size)
+    return H
 
 
 def _plain(array: Vector) -> Vector:
