@@ -53,3 +53,9 @@ def test_the_default_threshold(cleveland):
     assert gradrace.fit(cleveland, steps=1).threshold == 0.36
     run = gradrace.fit(cleveland, steps=1, l2=0.1)
     assert run.threshold == pytest.approx(0.01 * np.log(2) + 0.99 * run.optimum.loss)
+
+
+@pytest.mark.parametrize("unit", [1e-9, 1e3, 1e6, 1e9])
+def test_a_redundant_column_in_other_units(cleveland, unit):
+    X = np.c_[cleveland.X, unit * (cleveland.X[:, 0] + cleveland.X[:, 3])]
+    assert newton(X, cleveland.y).loss == pytest.approx(0.35759894, abs=1e-8)

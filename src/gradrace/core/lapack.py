@@ -41,5 +41,6 @@ def _routine(library: str, name: str) -> Any:
 
 
 dsyrk = _routine("blas", "dsyrk")  # symmetric product
-dpstrf = _routine("lapack", "dpstrf")  # Cholesky factor, with pivoting
+dpotrf = _routine("lapack", "dpotrf")  # Cholesky factor
+dpstrf = _routine("lapack", "dpstrf")  # the same, with pivoting
 dpotrs = _routine("lapack", "dpotrs")  # solve with that factor

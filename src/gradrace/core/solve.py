@@ -6,7 +6,7 @@ import numpy as np
 
 from gradrace.core.arrays import Matrix, Vector
 from gradrace.core.jit import FLOAT, MATRIX, SUMS, VECTOR, jitable
-from gradrace.core.lapack import LOWER, dpotrs, dpstrf
+from gradrace.core.lapack import AS_IS, LOWER, dpotrf, dpotrs, dpstrf, dsyrk
 
 SIGNATURE = FLOAT(MATRIX, VECTOR, VECTOR)
 DEPENDENT = 1e-13  # a column is dependent when the others leave less of its curvature than this
@@ -37,23 +37,33 @@ def solve(H: Matrix, g: Vector, x: Vector) -> float:
     dpotrs((LOWER, rank, len(sides), factor, d, sides, d, 0))
     for k in range(len(sides)):
         for i in range(d):
-            own = -1.0 if i == rank + k - 1 else 0.0
-            sides[k, i] = sides[k, i] * scale[pivots[i]] if i < rank else own
-
-    # The rows after the first now span the null space. Taking it out leaves the shortest solution.
-    for k in range(len(sides) - 1, 0, -1):
-        for earlier in range(k):
-            _project_out(sides[earlier], sides[k])
+            sides[k, i] = sides[k, i] * scale[pivots[i]] if i < rank else 0.0
+    if 0 < rank < d:
+        _shorten(sides[0], sides[1:], rank, factor)
     for i in range(d):
         x[pivots[i]] = sides[0, i]
     return float(rank)
 
 
 @jitable(fastmath=SUMS)
-def _project_out(v: Vector, direction: Vector) -> None:
-    along = length = 0.0
-    for i in range(v.size):
-        along += v[i] * direction[i]
-        length += direction[i] ** 2
-    for i in range(v.size):
-        v[i] -= along / length * direction[i]
+def _shorten(x: Vector, B: Matrix, rank: int, G: Matrix) -> None:
+    """Share the solution x with the dependent columns, which B's rows express by the others.
+
+    Any (x − Bᵀv, v) solves the system too. The shortest has v = B (I + BᵀB)⁻¹ x.
+    """
+    d, u, failed = x.size, x.copy(), np.empty(1, np.int32)
+    for i in range(rank):
+        for j in range(rank):
+            G[i, j] = i == j
+    dsyrk((LOWER, AS_IS, rank, len(B), 1.0, B, d, 1.0, G, d))
+    dpotrf((LOWER, rank, G, d, failed))
+    if failed[0]:  # the columns' units are too far apart; x is still a solution
+        return
+    dpotrs((LOWER, rank, 1, G, d, u, d, 0))
+    for k in range(len(B)):
+        v = 0.0
+        for i in range(rank):
+            v += B[k, i] * u[i]
+        for i in range(rank):
+            x[i] -= v * B[k, i]
+        x[rank + k] = v
