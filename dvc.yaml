@@ -88,7 +88,8 @@ stages:
       - src/gradrace/core
       - src/gradrace/study
     params:
-      [budget, trials, tuning_seeds, seeds, seed, init, sampling, schedule, l2, threshold, hidden]
+      [budget, studies, trials, tuning_seeds, seeds, seed, init, sampling, schedule, l2, threshold,
+       hidden]
     outs: [outputs/race]
 
   time_posts:

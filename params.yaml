@@ -28,6 +28,7 @@ stop: false # true ends a run at the threshold
 
 # The race. Where a count is null, the data's size decides.
 budget: null
+studies: null
 trials: null
 tuning_seeds: null
 seeds: null

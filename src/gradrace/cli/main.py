@@ -24,7 +24,7 @@ Data      data=cleveland|blobs|xor|FILE  label  positive  drop  missing=drop|imp
 Training  optimizer  alpha  beta  batch_size  steps  seed  init=normal|zeros  l2  threshold  stop
           sampling=shuffle|random|ordered  schedule=constant|inverse_sqrt|cosine  score_every
           optimizer.eps and the like  hidden=[5,5]  sweep=alpha|beta|batch_size|noise
-Race      optimizer=a,b,...  budget  trials  tuning_seeds  seeds
+Race      optimizer=a,b,...  budget  studies  trials  tuning_seeds  seeds
 Where     out=DIR  cluster=local|tcp://HOST:PORT
 
 Optimizers: gd sgd nesterov newton newton_ls lbfgs adam adamw amsgrad rmsprop adagrad, or FILE.py
