@@ -31,6 +31,7 @@ class Optimizer:
     tune: Ranges = field(default_factory=dict)
     own: bool = False  # whether it is the user's, and so must be tried out first
     compiled: bool = True
+    uncounted: str | None = None  # completes "NAME is not ranked on work, because ..."
 
     @functools.cached_property
     def step(self) -> Step:
