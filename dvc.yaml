@@ -15,7 +15,7 @@ stages:
       - data/raw/processed.cleveland.data
       - src/gradrace/cli/stages/data.py
       - src/gradrace/datasets
-    params: [data, label, positive, drop, missing, test_size, scale_on]
+    params: [data, label, positive, drop, missing, gaps, sheet, encoding, test_size, scale_on]
     outs:
       - data/processed/dataset.npz
       - data/processed/source: {cache: false} # a link to your file, so that an edit is noticed

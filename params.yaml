@@ -5,7 +5,10 @@ data: cleveland # or blobs, xor, or a file's path
 label: null
 positive: null
 drop: []
-missing: drop # or impute
+missing: null # drop or impute. null drops rows with gaps, but asks past a third
+gaps: null # cell values that mean "missing", such as -9; or none
+sheet: null
+encoding: null
 test_size: 0.2
 scale_on: train # or all, as the first post does
 hidden: null # a network's hidden layers, such as [5, 5]

@@ -8,10 +8,17 @@ import gradrace
 from gradrace.study.optimizers import built_in
 
 
+def one_weight_per_row(rows):
+    """Row i is wrong by weight i, whichever its class, and so moves only that weight."""
+    y = np.arange(rows) % 2
+    return np.diag(1.0 - 2 * y), y
+
+
 def batches(rows, updates, **keys):
     """Each update's weight on each row, read off descent where row i moves only weight i."""
     keys |= {"optimizer": "sgd", "alpha": 1, "init": [1e3] * rows}
-    ends = [gradrace.fit(np.eye(rows), [0] * rows, steps=k, **keys).w for k in range(updates + 1)]
+    X, y = one_weight_per_row(rows)
+    ends = [gradrace.fit(X, y, steps=k, **keys).w for k in range(updates + 1)]
     return -np.diff(ends, axis=0).round(9)
 
 
@@ -37,7 +44,7 @@ def test_shuffled_epochs_differ_and_random_draws_may_repeat():
 @pytest.mark.parametrize("sampling", ["shuffle", "random"])
 def test_every_row_is_equally_likely(sampling):
     keys = {"optimizer": "sgd", "alpha": 1, "batch_size": 1, "steps": 20, "sampling": sampling}
-    results = gradrace.sweep(np.eye(40), [0] * 40, init=[1e3] * 40, seed=range(1000), **keys)
+    results = gradrace.sweep(*one_weight_per_row(40), init=[1e3] * 40, seed=range(1000), **keys)
     assert np.abs((1e3 - results.weights).sum() - 500).max() < 4 * 500**0.5
 
 
@@ -62,7 +69,7 @@ def test_a_run_stops_at_the_threshold_only_if_asked(cleveland):
 
 @given(
     arrays(float, (6, 3), elements=st.floats(allow_nan=False, allow_infinity=False)),
-    arrays(bool, 6),
+    arrays(bool, 6).filter(lambda y: y.any() and not y.all()),
     st.sampled_from(built_in()),
 )
 def test_finite_data_gives_a_finite_loss_or_diverges(X, y, name):

@@ -98,9 +98,10 @@ def test_the_solution_matches_scikit_learn(cleveland, name, l2):
     assert run.optimum.loss == pytest.approx(run.loss, abs=1e-12)
 
 
-def moves(gradient, updates, rows=1, **keys):
+def moves(gradient, updates, rows=2, **keys):
     """The length of each update where the sigmoid is saturated, so the gradient is constant."""
-    X, y, start = np.full((rows, 1), gradient), np.zeros(rows), 50 / gradient
+    y, start = np.arange(rows) % 2, 50 / gradient
+    X = gradient * (1.0 - 2 * y[:, None])
     ends = [gradrace.fit(X, y, init=[start], steps=k, **keys).w[0] for k in range(updates + 1)]
     return -np.diff(ends)
 
@@ -129,7 +130,8 @@ def test_inverse_sqrt_schedule():
 
 
 def test_cosine_schedule():
-    run = gradrace.fit([[1]], [0], optimizer="gd", alpha=1, init=[50], steps=4, schedule="cosine")
+    X, y = [[1], [-1]], [0, 1]
+    run = gradrace.fit(X, y, optimizer="gd", alpha=1, init=[50], steps=4, schedule="cosine")
     np.testing.assert_allclose(-np.diff(run.losses), (1 + np.cos(np.pi * np.arange(4) / 4)) / 2)
 
 

@@ -3,7 +3,9 @@ import pandas as pd
 import pytest
 import scipy.sparse
 
+import gradrace
 from gradrace.datasets import from_arrays
+from gradrace.datasets.matrix import split
 from gradrace.errors import InputError
 
 X = np.array([[1.0, 2.0], [3.0, 4.0], [5.0, np.inf]])
@@ -40,9 +42,28 @@ def test_label_codings(no, yes):
     assert from_arrays(X, [yes, no, yes]).y.tolist() == Y
 
 
-@pytest.mark.parametrize("label", [0, 1])
-def test_a_single_row(label):
-    assert from_arrays([[1000]], [label]).y.tolist() == [label]
+@pytest.mark.parametrize("command", [gradrace.fit, gradrace.sweep, gradrace.compare])
+@pytest.mark.parametrize("label", [0, 1.0, True, "yes"])
+def test_one_class_is_refused(command, label):
+    with pytest.raises(InputError, match="and nothing else"):
+        command(np.eye(3), [label] * 3)
+
+
+def test_a_split_that_leaves_one_class_is_refused():
+    y = np.zeros(10)
+    y[split(10, 0.2)[1]] = 1
+    with pytest.raises(InputError, match="Lower test_size"):
+        gradrace.fit(np.eye(10), y, test_size=0.2)
+
+
+@pytest.mark.parametrize("index", [[2, 0, 1], [1, 2, 3], list("abc")])
+@pytest.mark.parametrize("kind", [pd.Series, pd.DataFrame])
+def test_rows_are_never_paired_against_their_index(index, kind):
+    y = kind(Y, index=index)
+    with pytest.raises(InputError, match=r"y\.loc\[X\.index\].*y\.to_numpy"):
+        from_arrays(pd.DataFrame(X), y)
+    assert from_arrays(pd.DataFrame(X, index=index), y).y.tolist() == Y
+    assert from_arrays(pd.DataFrame(X), y.to_numpy()).y.tolist() == Y
 
 
 @pytest.mark.parametrize(

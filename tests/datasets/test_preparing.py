@@ -104,7 +104,7 @@ def test_a_frame_of_many_types():
         "mixed": [1.5, 2, "2.5", 4, None],
         0: [True, False, False, True, True],
     }
-    data = load(pd.DataFrame(columns), label=0, test_size=0)
+    data = load(pd.DataFrame(columns), label=0, test_size=0, missing="drop")
     assert data.columns == ("count", "flag=False", "grade=3", "mixed", "bias")
     assert data.y.tolist() == [1, 0, 1]
 
@@ -174,7 +174,7 @@ def test_gaps_are_dropped_or_filled(read):
     text = table(
         x=["1", "?", "2", "9", "-", "4"], c=["a", "a", "NA", "b", "a", "b"], y=[0, 1, 0, 1, 0, ""]
     )
-    assert "Dropped 4 with gaps: rows 3, 4, 6, 7." in read(text).audit["lines"][0]
+    assert "Dropped 4 with gaps: rows 3, 4, 6, 7." in read(text, missing="drop").audit["lines"][0]
     filled = read(text, missing="impute")
     assert_allclose(filled.X[:, :2].T, [scale([1, 2, 2, 9, 2]), scale([0, 0, 0, 1, 0])])
 
@@ -183,6 +183,26 @@ def test_dropping_gaps_leaves_too_little(read):
     text = table(x=[1.5, 2, 3, 4], a=[1, "?", "?", "?"], b=[1, 2, "?", "?"])
     with pytest.raises(InputError, match=r"leaves 1 of 4.*drop=\[a,b\].*missing=impute"):
         read(text)
+
+
+def test_rare_levels_of_a_column_with_many_are_pooled():
+    shops = ["north"] * 200 + ["south"] * 100 + [f"stall {i // 2}" for i in range(120)]
+    data = load(pd.DataFrame({"shop": shops, "y": [0, 1] * 210}), test_size=0)
+    assert sorted(data.columns) == ["bias", "shop=(rare)", "shop=south"]
+    assert (data.X[:, data.columns.index("shop=(rare)")] > 0).sum() == 120
+    assert any("pooled 60 rare levels" in line for line in data.audit["lines"])
+
+
+def test_a_rare_level_among_few_keeps_its_column():
+    shops = ["north"] * 200 + ["south"] * 199 + ["stall"]
+    assert "shop=stall" in load(pd.DataFrame({"shop": shops, "y": [0, 1] * 200})).columns
+
+
+def test_gaps_names_further_values(read):
+    data = read(
+        table(x=[-9, 50, 60, 70, 55, 65], c=[*"aab", "unknown", *"ba"]), gaps="[-9,unknown]"
+    )
+    assert data.audit["gaps"] == {"x": 1, "c": 1}
 
 
 def test_repeated_rows_are_counted(read):

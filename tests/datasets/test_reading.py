@@ -169,7 +169,7 @@ def test_parquet_with_an_index_and_lists(read):
         (lambda: gzip.compress((PLAIN + BODY * 3000).encode()), "Reading"),
         (lambda: "1,0\n" * 20_000, "20,001 rows × 2 columns"),
         (lambda: pd.DataFrame(np.zeros((20_000, 2))).to_parquet(), "20,000 rows × 2 columns"),
-        (lambda: "".join(f"c{i // 4},{i % 2}\n" for i in range(1000)), "one-hot.*drop='x1'"),
+        (lambda: "".join(f"c{i // 25},{i % 2}\n" for i in range(2500)), "one-hot.*drop='x1'"),
     ],
 )
 def test_memory_limits(read, monkeypatch, content, message):

@@ -1,7 +1,7 @@
 """From the command line, params.yaml and conf/ to plain values, by way of Hydra."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -15,12 +15,13 @@ from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 from yaml import YAMLError
 
+from gradrace.datasets.options import Options
 from gradrace.errors import InputError, unknown
 from gradrace.paths import CONF, PARAMS
 
-DATA_KEYS = ("label", "positive", "drop", "missing", "test_size", "scale_on")
+DATA_KEYS = tuple(field.name for field in fields(Options))
 # These hold the user's own names, which Hydra's grammar would reject or reinterpret.
-LITERAL = ("data", "label", "positive", "drop", "out", "cluster")
+LITERAL = ("data", "label", "positive", "drop", "gaps", "sheet", "encoding", "out", "cluster")
 MOST_VALUES = 10**7
 
 

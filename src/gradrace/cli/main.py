@@ -21,6 +21,7 @@ Which optimizer gets there first, and can you trust that?
   gradrace reproduce [out=DIR]             The whole pipeline: figures, claims and report
 
 Data      data=cleveland|blobs|xor|FILE  label  positive  drop  missing=drop|impute  test_size
+          gaps=-9|none  sheet  encoding
 Training  optimizer  alpha  beta  batch_size  steps  seed  init=normal|zeros  l2  threshold  stop
           sampling=shuffle|random|ordered  schedule=constant|inverse_sqrt|cosine  score_every
           optimizer.eps and the like  hidden=[5,5]  sweep=alpha|beta|batch_size|noise

@@ -17,10 +17,23 @@ def from_arrays(X: object, y: object) -> Dataset:
     """X as given: no scaling, bias or split. C-ordered float64 is neither copied nor scanned."""
     matrix = _matrix(X)
     rows, width = matrix.shape
+    require_same_index(X, y)
     target, mapping = _target(_vector(y, rows))
     columns = tuple(map(str, getattr(X, "columns", ()))) or tuple(f"x{j + 1}" for j in range(width))
     lines = [f"{counted(rows, 'row')} × {counted(width, 'column')}, used as given.", *mapping]
     return Dataset("your data", matrix, target, matrix[:0], target[:0], columns, {"lines": lines})
+
+
+def require_same_index(X: object, y: object) -> None:
+    """Rows are paired by position, which pandas objects with other indexes would contradict."""
+    ours: Any = getattr(X, "index", None)
+    theirs: Any = getattr(y, "index", None)
+    if not (hasattr(ours, "equals") and hasattr(theirs, "equals")) or ours.equals(theirs):
+        return
+    raise InputError(
+        "X and y have different indexes, so it is unclear which label belongs to which row. "
+        "Pass y.loc[X.index] to pair them by index, or y.to_numpy() to pair them by position."
+    )
 
 
 def _array(value: object, name: str) -> NDArray[Any]:
@@ -62,8 +75,10 @@ def _vector(y: object, rows: int) -> NDArray[Any]:
 
 def _target(y: NDArray[Any]) -> tuple[NDArray[np.float64], list[str]]:
     """The labels as 0 and 1, and a line on the mapping where one was needed."""
-    if y.dtype.kind in "biuf" and np.count_nonzero(y == 1) + np.count_nonzero(y == 0) == len(y):
-        return y.astype(np.float64, copy=False), []
+    if y.dtype.kind in "biuf":
+        zeros, ones = np.count_nonzero(y == 0), np.count_nonzero(y == 1)
+        if zeros and ones and zeros + ones == len(y):
+            return y.astype(np.float64, copy=False), []
     import pandas as pd
 
     codes, distinct = pd.factorize(y)

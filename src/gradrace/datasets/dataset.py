@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from gradrace.errors import InputError
+
 
 @dataclass(frozen=True)
 class Dataset:
@@ -20,3 +22,10 @@ class Dataset:
     audit: dict[str, Any] = field(default_factory=dict)  # what was done to the data, as JSON
     threshold: float | None = None  # a published target loss for exactly this problem
     hidden: tuple[int, ...] = ()  # hidden layers, where the problem calls for a network
+
+    def __post_init__(self) -> None:
+        if (self.y == self.y[:1]).all():
+            raise InputError(
+                "The training rows do not have both classes. "
+                "Lower test_size (0 trains on every row), or add rows of the rarer class."
+            )

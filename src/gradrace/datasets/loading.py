@@ -24,9 +24,12 @@ def load(
     label: str | int | None = None,
     positive: object = None,
     drop: object = (),
-    missing: str = "drop",
+    missing: str | None = None,
     test_size: float = 0.2,
     scale_on: str = "train",
+    gaps: object = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
 ) -> Dataset:
     """Read a table, then encode, split and scale it, and add a bias column last.
 
@@ -36,10 +39,14 @@ def load(
         positive: The label's value, or list of values, that counts as 1.
         drop: A column, or list of columns, to leave out.
         missing: "drop" leaves out rows with gaps, and "impute" fills the gaps.
+            By default they are left out, unless they are over a third of the rows.
         test_size: The share of rows to hold out.
         scale_on: The rows that the scaler is fitted on, "train" or "all".
+        gaps: A value, or list of values, that means "missing" besides the usual ones, or "none".
+        sheet: The name of the workbook's sheet to read.
+        encoding: The text file's encoding. By default, it is detected.
     """
-    options = Options(label, positive, drop, missing, test_size, scale_on)
+    options = Options(label, positive, drop, missing, test_size, scale_on, gaps, sheet, encoding)
     if isinstance(data, str) and data in GENERATED:
         return _generated(data, options)
     if isinstance(data, str) and data == "cleveland":
@@ -84,7 +91,7 @@ def _from_file(path: Path, options: Options) -> Dataset:
             dataset = prepare("Cleveland", read_cleveland(), _with_disease_positive(options))
             dataset = replace(dataset, threshold=None if options.changed else cleveland.THRESHOLD)
         else:
-            dataset = prepare(path.name, read_file(path, options.label), options)
+            dataset = prepare(path.name, read_file(path, options), options)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}. Check the path and its rights.") from error
     except InputError as error:

@@ -5,6 +5,7 @@ The split and the scaler are scikit-learn's, restated because importing it takes
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +16,7 @@ from gradrace.errors import require_memory
 
 Rows = NDArray[np.int64]
 Floats = NDArray[np.float64]
+MANY_LEVELS = 50
 
 
 def split(count: int, test_size: float) -> tuple[Rows, Rows]:
@@ -22,6 +24,32 @@ def split(count: int, test_size: float) -> tuple[Rows, Rows]:
     order = np.random.RandomState(42).permutation(count) if test_size else np.arange(count)
     held_out = math.ceil(test_size * count)
     return order[held_out:], order[:held_out]
+
+
+def with_rare_levels_pooled(column: Column, train: Rows) -> Column:
+    """In a column of many levels, make one level of those that training seldom sees.
+
+    Each would cost a column of the matrix, and scaling would make its few ones huge.
+    """
+    known = ~np.isnan(column.values)
+    if len(column.levels) <= MANY_LEVELS:
+        return column
+    seen = column.values[train][known[train]].astype(np.int64)
+    counts = np.bincount(seen, minlength=len(column.levels))
+    if np.count_nonzero(counts) <= MANY_LEVELS:
+        return column
+    least = max(20, math.ceil(len(train) / 500))
+    common = np.flatnonzero(counts >= least)
+    rare = len(column.levels) - len(common)
+    if not rare:
+        return column
+    position = np.full(len(column.levels), len(common))
+    position[common] = np.arange(len(common))
+    values = column.values.copy()
+    values[known] = position[values[known].astype(np.int64)]
+    levels = (*(column.levels[i] for i in common), "(rare)")
+    note = f"In {column.name}, pooled {rare:,} rare levels: under {least:,} training rows each."
+    return replace(column, values=values, levels=levels, note=f"{column.note} {note}".strip())
 
 
 def build(

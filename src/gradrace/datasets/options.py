@@ -14,12 +14,15 @@ class Options:
     label: str | int | None = None
     positive: object = None
     drop: object = ()
-    missing: str = "drop"
+    missing: str | None = None
     test_size: float = 0.2
     scale_on: str = "train"
+    gaps: object = None
+    sheet: str | None = None
+    encoding: str | None = None
 
     def __post_init__(self) -> None:
-        if self.missing not in ("drop", "impute"):
+        if self.missing not in (None, "drop", "impute"):
             raise unknown("value of missing", self.missing, ("drop", "impute"))
         if self.scale_on not in ("train", "all"):
             raise unknown("value of scale_on", self.scale_on, ("train", "all"))
@@ -32,13 +35,19 @@ class Options:
             raise InputError("label takes the name of one column, as in label=outcome.")
 
     @property
+    def gap_values(self) -> list[str]:
+        """The cells that mean "missing" besides the usual ones."""
+        return [] if folded(self.gaps) == "none" else [str(item) for item in items(self.gaps)]
+
+    @property
     def changed(self) -> list[str]:
         """The options that make another problem of the same data. The scaler's rows do not."""
         differs = {
             "label": self.label is not None,
             "positive": self.positive is not None,
             "drop": bool(items(self.drop)),
-            "missing": self.missing != Options.missing,
+            "missing": self.missing == "impute",
+            "gaps": bool(self.gap_values),
             "test_size": self.test_size != Options.test_size,
         }
         return [name for name, flag in differs.items() if flag]

@@ -23,11 +23,12 @@ def prepare(name: str, table: Table, options: Options) -> Dataset:
     y, kept_features = y[kept], [column.at(kept) for column in features]
     train, test = matrix.split(len(y), options.test_size)
     _check_classes(y, train, options)
+    kept_features = [matrix.with_rare_levels_pooled(column, train) for column in kept_features]
     X, names = matrix.build(kept_features, train, test, options.scale_on)
     facts = audit.merged(
-        audit.rows(table, label, features, kept, options.missing),
+        audit.rows(table, label, features, kept, options.missing or "drop"),
         audit.label(label, classes, y),
-        audit.columns(columns),
+        audit.columns([*kept_features, *(column for column in columns if column.left_out)]),
         audit.repeats(kept_features, y, train, test),
         audit.shapes(len(train), len(test), len(names), options.scale_on),
     )
@@ -45,7 +46,7 @@ def _read_columns(table: Table, options: Options) -> tuple[Table, Column, list[C
         label = table.find(options.label, "label")
     if label not in names:
         raise InputError("drop includes the label column. Take it off the list.")
-    table = without_totals(table, label)
+    table = without_totals(table, label).with_gaps(options.gap_values)
     mark = decimal_mark(table)
     columns = [read_feature(table, name, mark) for name in names if name != label]
     columns += [Column(name, np.empty(0), left_out="as asked") for name in dropped]
@@ -58,7 +59,7 @@ def _read_columns(table: Table, options: Options) -> tuple[Table, Column, list[C
     return table, read_label(table, label, mark), columns
 
 
-def _rows_to_keep(label: Column, features: list[Column], missing: str) -> NDArray[np.bool_]:
+def _rows_to_keep(label: Column, features: list[Column], missing: str | None) -> NDArray[np.bool_]:
     labelled = ~np.isnan(label.values)
     if not labelled.any():
         raise InputError(f"The label column {label.name!r} is empty. Name another with label=.")
@@ -69,7 +70,7 @@ def _rows_to_keep(label: Column, features: list[Column], missing: str) -> NDArra
         kept &= ~(gap := np.isnan(column.values))
         gaps[column.name] = int(gap.sum())
     loses_a_class = _varies(label.values[labelled]) and not _varies(label.values[kept])
-    if loses_a_class or 10 * kept.sum() < labelled.sum():
+    if loses_a_class or (missing is None and 3 * kept.sum() < 2 * labelled.sum()):
         raise _too_sparse(gaps, int(kept.sum()), len(kept))
     return kept
 
@@ -82,9 +83,10 @@ def _too_sparse(gaps: dict[str, int], kept: int, read: int) -> InputError:
     worst = sorted((name for name in gaps if gaps[name]), key=lambda name: -gaps[name])
     sparse = [name for name in gaps if 2 * gaps[name] > gaps[worst[0]]][:20]
     return InputError(
-        f"Dropping rows with gaps leaves {kept:,} of {read:,}, too few to learn both classes. "
+        f"Dropping rows with gaps leaves {kept:,} of {read:,}. "
         f"Gaps by column: {listed(f'{name} ({gaps[name]:,})' for name in worst)}. Leave sparse "
-        f"columns out with 'drop=[{','.join(sparse)}]', or fill the gaps with missing=impute."
+        f"columns out with 'drop=[{','.join(sparse)}]', fill the gaps with missing=impute, "
+        "or accept the loss with missing=drop."
     )
 
 

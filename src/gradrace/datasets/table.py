@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from gradrace.datasets.options import folded, items
@@ -33,6 +34,16 @@ class Table:
             return self
         rest = replace(self, cells=self.cells.filter(~mask), rows=self.rows[~mask])
         return rest.noting(f"Skipped {rows_listed(self.rows[mask])}: {what}.") if what else rest
+
+    def with_gaps(self, gaps: list[str]) -> "Table":
+        """The table with these values emptied."""
+        if not gaps:
+            return self
+        columns = []
+        for column in self.cells.columns:
+            text = pc.replace_substring_regex(column.cast(pa.string()), r"\.0+$", "")
+            columns.append(pc.if_else(pc.is_in(text, pa.array(gaps)), None, column))
+        return replace(self, cells=pa.table(columns, names=self.cells.column_names))
 
     def find(self, given: object, option: str) -> str:
         """The column that the user means."""

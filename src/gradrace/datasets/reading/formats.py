@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING
 import pyarrow as pa
 
 from gradrace.datasets import cleveland
+from gradrace.datasets.options import Options
 from gradrace.datasets.phrases import shown
 from gradrace.datasets.reading.delimited import read_delimited
 from gradrace.datasets.reading.layout import find_table
 from gradrace.datasets.table import SMALLER, Table, check_cells, named, numbered
-from gradrace.errors import InputError, require_memory
+from gradrace.errors import InputError, require_memory, unknown
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -25,16 +26,21 @@ def check_size(size: int) -> None:
     require_memory(4 * size, f"Reading {size / 1e6:,.0f} MB", SMALLER)
 
 
-def read_file(path: Path, label: object) -> Table:
+def read_file(path: Path, options: Options) -> Table:
     """`label` settles whether a doubtful first row is a header."""
     raw = path.read_bytes()
     if raw.startswith(b"\x1f\x8b"):
         raw = _unpacked(raw)
     if raw.startswith(b"PAR1\x15"):
         return _read_parquet(raw)
-    is_workbook = raw.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))
-    grid = _read_workbook(raw) if is_workbook else read_delimited(raw)
-    return find_table(grid, label)
+    if raw.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        return find_table(_read_workbook(raw, options.sheet), options.label)
+    if options.encoding is not None:
+        try:
+            raw = raw.decode(options.encoding).encode()
+        except (LookupError, UnicodeError) as error:
+            raise InputError(f"encoding={options.encoding} does not fit: {error}.") from error
+    return find_table(read_delimited(raw), options.label)
 
 
 def read_cleveland() -> Table:
@@ -86,7 +92,7 @@ def _read_parquet(raw: bytes) -> Table:
     return named(numbered(cells.columns), cells.column_names).noting(*notes)
 
 
-def _read_workbook(raw: bytes) -> Table:
+def _read_workbook(raw: bytes, wanted: str | None) -> Table:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
@@ -98,6 +104,10 @@ def _read_workbook(raw: bytes) -> Table:
         ]
     except (CalamineError, zipfile.BadZipFile) as error:
         raise _damaged("xlsx", error) from error
+    if wanted is not None:
+        if wanted not in book.sheet_names:
+            raise unknown("sheet", wanted, book.sheet_names)
+        sheets = [sheet for sheet in sheets if sheet.name == wanted]
     sheet = max(sheets, key=lambda sheet: sheet.height * sheet.width)
     check_cells(sheet.height, sheet.width)
     rows = sheet.to_python(skip_empty_area=False)
