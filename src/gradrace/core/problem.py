@@ -1,5 +1,6 @@
 """A model on its training rows."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -14,6 +15,9 @@ from gradrace.core.objective import COUNTERS, LARGE, MODEL, Objective
 from gradrace.core.threads import threaded_logistic
 
 INITS = ("normal", "zeros")
+MOST_COLUMNS = 10_000  # for a Hessian: 0.8 GB, and seconds for each solve
+UNSCALED = 4.0  # a root mean square that no standardized column has
+SAMPLED_ROWS = 1024  # enough to tell a column's magnitude
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,8 +54,38 @@ class Problem:
 
     @cached_property
     def baseline(self) -> float:
-        """The loss at zero weights. It is NaN if X holds a NaN or an infinity."""
-        return self.objective().loss(np.zeros(self.size))
+        """The loss of the trivial model, with no penalty."""
+        return self.trivial_loss(0.0)
+
+    def trivial_loss(self, l2: float) -> float:
+        """The least loss of a model that predicts the same for every row, and so learns nothing."""
+        rate = float(self.y.mean())
+        if self.hidden:
+            return rate * (1 - rate)
+        entropy = -sum(share * math.log(share) for share in (rate, 1 - rate) if share)
+        if self.is_bias.any():
+            return entropy
+        if self._constant_weights is None:
+            return math.log(2)
+        if not l2:
+            return entropy
+        # Weights that stand in for a bias are penalized. Newton's method finds their best score.
+        penalty, score = l2 * float(self._constant_weights @ self._constant_weights), 0.0
+        for _ in range(30):
+            chance = 1 / (1 + math.exp(-score))
+            score -= (chance - rate + penalty * score) / (chance * (1 - chance) + penalty)
+        return math.log1p(math.exp(score)) - rate * score + penalty / 2 * score**2
+
+    @cached_property
+    def _constant_weights(self) -> Vector | None:
+        """The weights that give every row a score of 1, as a full set of indicators can."""
+        if self.size > MOST_COLUMNS:
+            return None
+        f, w = self.objective(second_order=True), np.zeros(self.size)
+        gram = 4 * len(self.y) * f.hessian(w)
+        for _ in range(2):  # least squares, refined once
+            w += f.solve(gram, (1 - self.X @ w) @ self.X)
+        return w if np.abs(1 - self.X @ w).max() < 1e-4 else None
 
     @cached_property
     def _panels(self) -> Matrix:
@@ -71,11 +105,27 @@ class Problem:
         return Objective(model, threaded, solver, *data, penalty, *room, self.size, False)
 
     def start(self, init: str, seed: int | None) -> Vector:
-        """Starting weights, as in the posts: N(0, 0.01²), or N(0, 1/fan-in) for a network."""
+        """Starting weights, as in the posts: N(0, 0.01²), or N(0, 1/fan-in) for a network.
+
+        The weight of an unscaled column is divided by its magnitude, so that scores start small.
+        """
         if init == "zeros":
             return np.zeros(self.size)
-        scale = 1 / np.sqrt(fan_in(self.layers)) if self.hidden else 0.01
+        scale = 1 / np.sqrt(fan_in(self.layers)) if self.hidden else 0.01 / self._magnitudes
         return scale * np.random.default_rng(seed).standard_normal(self.size)
+
+    @cached_property
+    def _magnitudes(self) -> Vector:
+        """The root mean square of each unscaled column, and 1 for the others."""
+        sample = self.X[:: math.ceil(len(self.X) / SAMPLED_ROWS)]
+        magnitudes = _root_mean_square(sample)
+        # A sample misjudges a column whose large values are rare, so such a one is read in full.
+        doubtful = np.flatnonzero((magnitudes > UNSCALED) | (magnitudes == 0))
+        if len(sample) < len(self.X) and doubtful.size:
+            rare = doubtful[np.median(np.abs(sample[:, doubtful]), axis=0) <= 1]
+            if rare.size:
+                magnitudes[rare] = _root_mean_square(self.X)[rare]
+        return np.where(magnitudes > UNSCALED, magnitudes, 1.0)
 
     def predict(self, w: Vector) -> Vector:
         """The predicted label of each row."""
@@ -90,3 +140,7 @@ class Problem:
         f = self.objective()
         rows = (f._replace(X=f.X[i : i + 1], y=f.y[i : i + 1]) for i in range(len(f.y)))
         return np.array([row.loss(w) for row in rows])
+
+
+def _root_mean_square(X: Matrix) -> Vector:
+    return np.asarray(np.sqrt(np.einsum("ij,ij->j", X, X) / len(X)))

@@ -7,10 +7,9 @@ import numpy as np
 
 from gradrace.core.arrays import Matrix
 from gradrace.core.job import single_threaded_blas
-from gradrace.core.problem import Problem
+from gradrace.core.problem import MOST_COLUMNS, Problem
 from gradrace.core.rules import backtrack
 
-MOST_COLUMNS = 10_000  # for a Hessian: 0.8 GB, and seconds for each solve
 CONVERGED = 1e-9  # squared Newton decrement, about twice the gap that is left
 
 

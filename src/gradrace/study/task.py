@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from gradrace.core.arrays import Matrix, Vector
-from gradrace.core.problem import Problem
+from gradrace.core.problem import MOST_COLUMNS, Problem
 from gradrace.datasets import Dataset
 from gradrace.errors import InputError, require_memory
 from gradrace.study.keys import check
 from gradrace.study.optimizers import Optimizer
-from gradrace.study.optimum import MOST_COLUMNS, Optimum, find_optimum
+from gradrace.study.optimum import Optimum, find_optimum
 from gradrace.study.tryout import try_out
 
 DEFAULT_SHARE = 0.99  # of the gap, for a problem with no published threshold
@@ -29,12 +29,17 @@ class Task:
 
     def require_finite(self) -> None:
         """It takes a pass over the data, so `fit` asks only if its first loss is not finite."""
-        if not np.isfinite(self.problem.baseline):
+        if not self._is_finite:
             row, column = np.argwhere(~np.isfinite(self.dataset.X))[0]
             raise InputError(
                 f"X[{row}, {column}] is {self.dataset.X[row, column]}. Drop or fill such cells, "
                 "or let gradrace.load(frame) do it."
             )
+
+    @cached_property
+    def _is_finite(self) -> bool:
+        """The loss at zero weights is NaN if X holds a NaN or an infinity."""
+        return bool(np.isfinite(self.problem.objective().loss(np.zeros(self.problem.size))))
 
     def obstacle(self, optimizer: Optimizer) -> str | None:
         """Why the optimizer cannot run on this task, if it cannot."""
@@ -58,9 +63,9 @@ class Task:
         return self._optima[l2]
 
     def closing(self, share: float, l2: float) -> float:
-        """The loss that closes this share of the gap from zero weights to the optimum."""
+        """The loss that closes this share of the gap from the trivial model to the optimum."""
         least = self.optimum(l2).loss
-        return least + (1 - share) * (self.problem.baseline - least)
+        return least + (1 - share) * (self.problem.trivial_loss(l2) - least)
 
     def threshold(self, given: float | None, l2: float) -> float:
         if given is not None:
@@ -118,5 +123,5 @@ class Task:
         audit = self.dataset.audit | {"lines": [*lines, optimum.describe()], "redundant": names}
         return {
             "data": self.identity | {"rows": rows, "columns": columns, "audit": audit},
-            "optimum": asdict(optimum) | {"l2": l2, "start": self.problem.baseline},
+            "optimum": asdict(optimum) | {"l2": l2, "start": self.problem.trivial_loss(l2)},
         }
