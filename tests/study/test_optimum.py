@@ -1,10 +1,47 @@
+import tracemalloc
+
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from sklearn.dummy import DummyClassifier
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 
 import gradrace
 from gradrace.core.problem import Problem
+from gradrace.study.optimum import find_optimum
+
+
+def least_loss(X, y):
+    """By scikit-learn, which needs well-conditioned columns. It adds the bias."""
+    model = LogisticRegression(C=1e300, solver="newton-cholesky", tol=1e-12).fit(X, y)
+    return log_loss(y, model.predict_proba(X))
+
+
+def scale(X):
+    return (X - X.mean(axis=0)) / X.std(axis=0)
+
+
+def with_bias(X):
+    return np.ascontiguousarray(np.c_[X, np.ones(len(X))])
+
+
+def draw_labels(scores):
+    return (np.random.default_rng(1).logistic(size=len(scores)) < scores).astype(float)
+
+
+def calls(rows):
+    """Start and end times, their labels, and well-conditioned columns that span the same."""
+    random = np.random.default_rng(0)
+    start, length = random.integers(1.6e9, 1.7e9, rows), random.integers(1, 30, rows)
+    return np.c_[start, start + length], draw_labels(length / 5 - 3), scale(np.c_[start, length])
+
+
+def year_powers(rows):
+    year, powers = np.random.default_rng(0).integers(1995, 2012, (rows, 1)), np.arange(1, 5)
+    centred = (year - 2003) / 5
+    return year**powers, draw_labels(centred[:, 0] ** 4 - 2 * centred[:, 0] ** 2), centred**powers
 
 
 def base_rate_loss(y):
@@ -109,3 +146,89 @@ def test_standardized_columns_start_as_in_the_post(noisy):
 def test_a_redundant_column_in_other_units(cleveland, unit):
     X = np.c_[cleveland.X, unit * (cleveland.X[:, 0] + cleveland.X[:, 3])]
     assert newton(X, cleveland.y).loss == pytest.approx(0.35759894, abs=1e-8)
+
+
+@pytest.mark.parametrize("make", [calls, year_powers])
+@pytest.mark.parametrize("prepare", [np.asarray, scale])
+@pytest.mark.parametrize("rows", [150, 5000])
+def test_nearly_collinear_columns_are_not_redundant(make, prepare, rows):
+    X, y, equivalent = make(rows)
+    optimum = find_optimum(Problem(with_bias(prepare(X)), y))
+    assert optimum.loss == pytest.approx(least_loss(equivalent, y), abs=1e-8)
+    assert (optimum.kind, optimum.redundant) == ("finite", ())
+    assert X.shape[1] - 1 in optimum.collinear
+
+
+@pytest.mark.parametrize("prepare", [np.asarray, scale])
+def test_a_redundant_column_beside_nearly_collinear_ones(prepare):
+    X, y, equivalent = calls(300)
+    minutes, other = (X[:, 1] - X[:, 0]) / 60, np.cos(np.arange(300))
+    optimum = find_optimum(Problem(with_bias(prepare(np.c_[X, minutes, other])), y))
+    assert optimum.loss == pytest.approx(least_loss(np.c_[equivalent, other], y), abs=1e-8)
+    assert optimum.redundant == (2,)
+
+
+def test_the_penalty_stays_on_the_given_columns():
+    X, y, _ = calls(300)
+    # A rotation keeps the penalty, and makes these columns fit for scikit-learn. The sum's weight
+    # is so small that its penalty does not count, whatever its unit.
+    rotated = np.c_[100 * scale(X.sum(axis=1)), (X[:, 1] - X[:, 0]) / 2**0.5]
+    model = LogisticRegression(C=1 / (0.1 * 300), solver="newton-cholesky", tol=1e-12)
+    model.fit(rotated, y)
+    expected = log_loss(y, model.predict_proba(rotated)) + 0.05 * model.coef_[0, 1] ** 2
+    assert find_optimum(Problem(with_bias(X), y), 0.1).loss == pytest.approx(expected, abs=1e-8)
+
+
+@given(st.integers(0, 999), st.integers(-200, 200))
+def test_redundancy_is_named_in_any_units(seed, exponent):
+    random = np.random.default_rng(seed)
+    X = random.normal(size=(120, 3))
+    y = draw_labels(X[:, 0])
+    derived = X @ random.normal(size=3) + random.normal()
+    columns = np.c_[X, derived] * 10.0 ** (exponent + random.integers(-5, 5, 4))
+    optimum = find_optimum(Problem(with_bias(columns), y))
+    assert (optimum.kind, optimum.redundant) == ("finite", (3,))
+    assert optimum.loss == pytest.approx(least_loss(X, y), abs=1e-9)
+
+
+def test_a_difference_in_the_last_digits_is_not_confirmed(noisy):
+    X, y = noisy(200, 3)
+    optimum = find_optimum(Problem(np.c_[X, X[:, 0] + 2e-12 * np.cos(np.arange(200))], y))
+    assert (optimum.kind, optimum.confirmed) == ("unconfirmed", False)
+    assert "not confirmed" in optimum.describe()
+
+
+@pytest.mark.parametrize("outlier", [1e9, 1e12, 1e15])
+def test_an_outlier_does_not_hide_its_column(noisy, outlier):
+    X, _ = noisy(200, 3)
+    y = draw_labels(2 * X[:, 0])
+    X[0, 0], y[0] = outlier, 1
+    optimum = find_optimum(Problem(X, y))
+    assert optimum.loss == pytest.approx(least_loss(X[1:, :2], y[1:]) * 199 / 200, abs=1e-8)
+    assert optimum.kind == "finite"
+
+
+def test_well_conditioned_data_is_not_copied(noisy):
+    X, y = noisy(50_000, 30)
+    find_optimum(Problem(*noisy(50, 3)))  # compiles
+    tracemalloc.start()
+    find_optimum(Problem(X, y))
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < X.nbytes / 4
+
+
+def test_a_network_has_a_best_known_loss_that_others_can_reach(cleveland):
+    first, second = (gradrace.fit(cleveland, hidden=[5], steps=1, seed=seed) for seed in (0, 1))
+    assert first.optimum == second.optimum
+    assert first.optimum.kind == "best known"
+    assert "optimum" not in first.optimum.describe()
+    assert 0.01 < first.optimum.loss < first.threshold < np.var(cleveland.y) / 3
+    # RMSprop is no part of the pilot.
+    keys = {"optimizer": "rmsprop", "alpha": 0.02, "steps": 4000, "score_every": 100}
+    assert gradrace.sweep(cleveland, hidden=[5], seed=range(10), **keys).runs.reached.mean() > 0.7
+
+
+def test_a_threshold_below_the_best_known_loss_is_not_called_unreachable(cleveland):
+    results = gradrace.sweep(cleveland, hidden=[5], threshold=1e-3, steps=1)
+    assert results.manifest["notes"] == []

@@ -1,35 +1,54 @@
 """The least loss that any optimizer could reach, found apart from every run, with its evidence."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 
-from gradrace.core.arrays import Matrix
+from gradrace.core.arrays import Matrix, Vector
+from gradrace.core.basis import Columns, is_well_conditioned
 from gradrace.core.job import single_threaded_blas
+from gradrace.core.objective import Objective
 from gradrace.core.problem import MOST_COLUMNS, Problem
 from gradrace.core.rules import backtrack
+from gradrace.study.pilot import best_known_loss
 
 CONVERGED = 1e-9  # squared Newton decrement, about twice the gap that is left
+MOST_STEPS = 200
+
+# On separable and partly separable data the loss is an infimum.
+Kind = Literal["finite", "separable", "partly separable", "unconfirmed", "best known"]
 
 
 @dataclass(frozen=True)
 class Optimum:
     loss: float
-    # finite; separable or partly separable (the loss is then an infimum); unconfirmed; or bound
-    kind: str = "bound"
+    kind: Kind
     gradient_norm: float | None = None
     decrement: float | None = None
     redundant: tuple[int, ...] = ()  # columns that are combinations of those before them
+    collinear: tuple[int, ...] = ()  # columns that so nearly are that a Hessian cannot tell
+
+    @property
+    def confirmed(self) -> bool:
+        """Whether no run can go lower."""
+        return self.kind not in ("unconfirmed", "best known")
 
     def describe(self) -> str:
-        if self.kind == "bound":
-            return "The optimum of this model is not computed. Gaps are to the lower bound, 0."
+        if self.kind == "best known":
+            return (
+                f"The best known loss is {self.loss:.6f}, where a pilot's best setting typically "
+                "ends. A run may go lower."
+            )
         evidence = f"gradient norm {self.gradient_norm:.0e}, Newton decrement {self.decrement:.0e}"
         if self.kind == "finite":
             return f"The optimum is {self.loss:.8f} ({evidence})."
         if self.kind == "unconfirmed":
-            return f"The optimum is at most {self.loss:.8f}, but is not confirmed ({evidence})."
+            return (
+                f"The optimum is not confirmed. The least loss found is {self.loss:.8f} "
+                f"({evidence}). Drop nearly collinear columns, or set l2, say l2=0.001."
+            )
         return (
             f"The data is {self.kind}, so no finite optimum exists: the weights grow without end "
             f"as the loss nears its infimum, {self.loss:.8f} ({evidence}). "
@@ -38,39 +57,66 @@ class Optimum:
 
 
 def find_optimum(problem: Problem, l2: float = 0.0) -> Optimum:
-    """Newton's method with a line search, from zero until the decrement vanishes."""
+    """The optimum or, for a problem that has no Hessian, the best known loss."""
     if problem.hidden or problem.size > MOST_COLUMNS:
-        return Optimum(0.0)
-    f, w = problem.objective(l2, second_order=True), np.zeros(problem.size)
+        return Optimum(best_known_loss(problem, l2), "best known")
+    return solve_exactly(problem, l2)[0]
+
+
+def solve_exactly(problem: Problem, l2: float) -> tuple[Optimum, Vector]:
+    """The optimum and its weights, by Newton's method in a basis where it can be trusted."""
+    f = problem.objective(l2, second_order=True)
     with single_threaded_blas(), np.errstate(all="ignore"):
-        loss, g = f.loss_grad(w)
-        H = f.hessian(w)
-        redundant = _redundant(H - np.diag(f.penalty) if l2 else H, problem.is_bias)
-        settled = 0  # two steps more take a finite optimum to full precision
-        for _ in range(200):
-            step = f.solve(H, g)
-            squared = max(float(g @ step), 0.0)
-            settled += squared < CONVERGED
-            if settled == 3 or not math.isfinite(squared):
+        unpenalized = problem.objective().hessian(np.zeros(problem.size))
+        H = unpenalized + np.diag(f.penalty) if l2 else unpenalized
+        if is_well_conditioned(unpenalized):
+            return _newton(f, H)
+        columns = Columns(problem)
+        if len(columns.redundant) == problem.size or (l2 and is_well_conditioned(H)):
+            optimum, w = _newton(f, H)
+            return replace(optimum, redundant=columns.redundant), w
+        basis = columns.basis(l2)
+        f = Problem(basis.X, problem.y).objective(second_order=True)._replace(penalty=basis.penalty)
+        optimum, v = _newton(f, f.hessian(np.zeros(f.size)))
+    kind = optimum.kind if basis.certain else "unconfirmed"
+    optimum = replace(optimum, kind=kind, redundant=columns.redundant, collinear=columns.collinear)
+    return optimum, basis.to_weights @ v
+
+
+def _newton(f: Objective, H: Matrix) -> tuple[Optimum, Vector]:
+    """With a line search, from zero weights, whose Hessian is H, until the decrement vanishes."""
+    w = np.zeros(f.size)
+    loss, g = f.loss_grad(w)
+    kind: Kind = "unconfirmed"
+    settled = 0  # two steps more take a finite optimum to full precision
+    for _ in range(MOST_STEPS):
+        step = f.solve(H, g)
+        squared = max(float(g @ step), 0.0)
+        if not math.isfinite(squared):
+            break
+        settled += squared < CONVERGED
+        if settled == 3:
+            if found := _kind(f, w, loss, step):
+                kind = found
                 break
-            w, loss, g = backtrack(f, w, loss, g, step, 1.0)
-            H = f.hessian(w)
-        # Along a separating direction the loss is flat, yet each step still adds 1 to some scores.
-        running_away = np.abs(problem.X @ step).max() > 0.1
-    kind = "unconfirmed" if settled < 3 else "partly separable" if running_away else "finite"
-    if not l2 and loss * len(problem.y) < math.log(2):  # one misplaced row would cost ln 2
-        kind, loss = "separable", 0.0
-    return Optimum(loss, kind, float(np.linalg.norm(g)), math.sqrt(squared), redundant)
+            settled = 0
+        w, loss, g = backtrack(f, w, loss, g, step, 1.0)
+        H = f.hessian(w)
+    least = 0.0 if kind == "separable" else loss
+    return Optimum(least, kind, float(np.linalg.norm(g)), math.sqrt(squared)), w
 
 
-def _redundant(gram: Matrix, is_bias: np.typing.NDArray[np.bool_]) -> tuple[int, ...]:
-    """By Cholesky in the columns' order, the bias first: those that leave nothing to factor."""
-    order = np.argsort(~is_bias, kind="stable")
-    gram, factor, found = gram[np.ix_(order, order)], np.zeros_like(gram), []
-    for j in range(len(gram)):
-        left = gram[j, j:] - factor[:j, j] @ factor[:j, j:]
-        if left[0] > 1e-10 * gram[j, j]:
-            factor[j, j:] = left / math.sqrt(left[0])
-        else:
-            found.append(int(order[j]))
-    return tuple(sorted(found))
+def _kind(f: Objective, w: Vector, loss: float, step: Vector) -> Kind | None:
+    """What a vanished decrement means, or None if there is more to gain."""
+    if not f.penalty.size and loss * len(f.y) < math.log(2):  # one misplaced row would cost ln 2
+        return "separable"
+    # Along a separating direction the loss is flat, yet each step still adds 1 to some scores.
+    at_rest = np.abs(f.X @ step) <= 0.1
+    if at_rest.all():
+        return "finite"
+    if f.penalty.size or not at_rest.any():
+        return None
+    # A far outlier runs away too, and its curvature hides what the other rows have to gain.
+    others = Problem(f.X[at_rest], f.y[at_rest], reused=False).objective(second_order=True)
+    g, H = others.grad_hessian(w)
+    return "partly separable" if g @ others.solve(H, g) < CONVERGED else None

@@ -17,6 +17,7 @@ from gradrace.study.optimum import Optimum, find_optimum
 from gradrace.study.tryout import try_out
 
 DEFAULT_SHARE = 0.99  # of the gap, for a problem with no published threshold
+BEST_KNOWN_SHARE = 0.9  # the same for a best known loss, around which good runs scatter
 
 
 class Task:
@@ -72,11 +73,14 @@ class Task:
             return given
         if self.dataset.threshold is not None and not l2 and not self.problem.hidden:
             return self.dataset.threshold
-        return self.closing(DEFAULT_SHARE, l2)
+        return self.closing(self.default_share(l2), l2)
+
+    def default_share(self, l2: float) -> float:
+        return BEST_KNOWN_SHARE if self.optimum(l2).kind == "best known" else DEFAULT_SHARE
 
     def unreachable(self, threshold: float, l2: float) -> str | None:
         optimum = self.optimum(l2)
-        if threshold > optimum.loss or optimum.kind == "unconfirmed":
+        if threshold > optimum.loss or not optimum.confirmed:
             return None
         return (
             f"No method can reach the threshold {threshold:g}: "
@@ -114,10 +118,15 @@ class Task:
         """The manifest's entries for the data and its optimum."""
         optimum, lines = self.optimum(l2), list(self.dataset.audit.get("lines", []))
         if names := [self.dataset.columns[j] for j in optimum.redundant]:
-            more = f" and {len(names) - 12} more" if len(names) > 12 else ""
             lines.append(
                 "Redundant columns (constant, or combinations of earlier ones): "
-                f"{', '.join(names[:12])}{more}. Newton takes the shortest step."
+                f"{_first_few(names)}. Newton takes the shortest step."
+            )
+        if collinear := [self.dataset.columns[j] for j in optimum.collinear]:
+            lines.append(
+                f"Nearly collinear with earlier columns: {_first_few(collinear)}. The optimum uses "
+                "the little that sets them apart, which a Hessian rounds away, so even Newton may "
+                "stall above it. Give differences, or centre a column before taking its powers."
             )
         rows, columns = self.dataset.X.shape
         audit = self.dataset.audit | {"lines": [*lines, optimum.describe()], "redundant": names}
@@ -125,3 +134,8 @@ class Task:
             "data": self.identity | {"rows": rows, "columns": columns, "audit": audit},
             "optimum": asdict(optimum) | {"l2": l2, "start": self.problem.trivial_loss(l2)},
         }
+
+
+def _first_few(names: list[str]) -> str:
+    more = f" and {len(names) - 12} more" if len(names) > 12 else ""
+    return ", ".join(names[:12]) + more

@@ -1,0 +1,125 @@
+"""An orthogonal basis for columns that are redundant or nearly so.
+
+A Hessian squares the condition number of X. It cannot tell a column that differs from the others
+in its eighth digit, as a call's end does from its start, from a copy. A QR factorization of X can.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import lapack
+
+from gradrace.core.arrays import Matrix, Vector
+from gradrace.core.problem import Problem
+
+WELL_CONDITIONED = 1e-9  # the reciprocal condition number of a Hessian that can be trusted
+BLOCK_ROWS = 2048
+
+# What the earlier columns leave of a column, as a share of the terms that cancel:
+ROUNDING = 3e-15  # no more than writing the values with 15 digits would
+DERIVED = 1e-13  # the same, for centred values, which have lost their leading digits
+UNCERTAIN = 1e-11  # more than that, but with too few digits to confirm an optimum
+# As a share of the column itself:
+DISTINCT = 1e-5  # never put down to rounding
+COLLINEAR = 1e-6  # too little for a Hessian to resolve
+
+
+@dataclass(frozen=True)
+class Basis:
+    """Weights v on the columns `X` score as the weights `to_weights @ v` do on the original."""
+
+    X: Matrix
+    penalty: Vector  # l2 for each new weight, or empty
+    to_weights: Matrix
+    certain: bool  # whether rounding has left every direction enough digits
+
+
+@dataclass(frozen=True)
+class Orthogonalized:
+    combinations: Matrix  # of the given columns: a column for each orthonormal direction
+    redundant: tuple[int, ...]
+    collinear: tuple[int, ...]
+    certain: bool
+
+
+def is_well_conditioned(H: Matrix) -> bool:
+    """Whatever the columns' units."""
+    scale = np.sqrt(np.diag(H))
+    if not ((scale > 1e-140) & (scale < math.inf)).all():
+        return False
+    unit = H / scale / scale[:, None]
+    factor, failed = lapack.dpotrf(unit)
+    return not failed and lapack.dpocon(factor, np.linalg.norm(unit, 1))[0] > WELL_CONDITIONED
+
+
+class Columns:
+    """The QR factorization of a problem's columns, centred if there is a bias."""
+
+    def __init__(self, problem: Problem) -> None:
+        self._X, self._is_bias = problem.X, problem.is_bias
+        largest = np.maximum(self._X.max(axis=0), -self._X.min(axis=0))
+        self._units = 2.0 ** (np.frexp(largest)[1] - 1)  # dividing by a power of two is exact
+        self._centre = np.zeros(problem.size)
+        if self._is_bias.any():
+            self._centre = np.where(self._is_bias, 0.0, self._X.mean(axis=0) / self._units)
+        self._R = np.empty((0, problem.size))
+        for block in self._blocks():
+            self._R = np.asarray(np.linalg.qr(np.vstack([self._R, block]), mode="r"))
+        self._R /= math.sqrt(len(self._X))
+        self._unpenalized = self._orthogonalize(self._R)
+        self.redundant = self._unpenalized.redundant
+        self.collinear = self._unpenalized.collinear
+
+    def basis(self, l2: float) -> Basis:
+        """The basis in which the Hessian at zero weights, penalty included, is I/4."""
+        found, penalty = self._unpenalized, np.empty(0)
+        combinations = found.combinations
+        if l2:
+            roots = np.where(self._is_bias, 0.0, math.sqrt(l2)) / self._units
+            found = self._orthogonalize(np.vstack([self._R, np.diag(2 * roots)]))
+            # This rotation leaves each new weight a penalty of its own, with no cross terms.
+            _, singular_values, rotation = np.linalg.svd(roots[:, None] * found.combinations)
+            combinations, penalty = found.combinations @ rotation.T, singular_values**2
+        to_weights = combinations / self._units[:, None]
+        to_weights[self._is_bias.argmax()] -= self._centre @ combinations
+        X = np.vstack([block @ combinations for block in self._blocks()])
+        return Basis(X, penalty, to_weights, found.certain)
+
+    def _blocks(self) -> Iterator[Matrix]:
+        rows = max(BLOCK_ROWS, 8 * self._X.shape[1])
+        for start in range(0, len(self._X), rows):
+            yield self._X[start : start + rows] / self._units - self._centre
+
+    def _orthogonalize(self, R: Matrix) -> Orthogonalized:
+        """Gram-Schmidt in the columns' order, the bias first, passing over the redundant ones."""
+        spread = np.linalg.norm(R, axis=0)
+        magnitude = np.hypot(spread, self._centre)
+        rounding = ROUNDING * magnitude + DERIVED * spread
+        most = min(R.shape)
+        directions, combinations = np.zeros((most, len(R))), np.zeros((most, len(spread)))
+        rank, redundant, collinear, certain = 0, [], [], True
+        for j in np.argsort(~self._is_bias, kind="stable").tolist():
+            if rank == most:
+                redundant.append(j)
+                continue
+            left, shares = R[:, j], np.zeros(rank)
+            for _ in range(2):  # the second pass removes the first one's rounding
+                overlap = directions[:rank] @ left
+                left, shares = left - overlap @ directions[:rank], shares + overlap
+            combination = -shares @ combinations[:rank]
+            combination[j] = 1
+            length = float(np.linalg.norm(left))
+            if length <= min(np.abs(combination) @ rounding, DISTINCT * magnitude[j]):
+                redundant.append(j)
+                continue
+            if length < COLLINEAR * magnitude[j]:
+                collinear.append(j)
+            if length < UNCERTAIN * np.abs(combination) @ spread:
+                certain = False
+            directions[rank], combinations[rank] = left / length, combination / length
+            rank += 1
+        return Orthogonalized(
+            combinations[:rank].T, tuple(sorted(redundant)), tuple(collinear), certain
+        )
