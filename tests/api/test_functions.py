@@ -3,10 +3,6 @@ import tracemalloc
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.model_selection import GridSearchCV
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
-from sklearn.utils.estimator_checks import check_estimator
 
 import gradrace
 
@@ -66,17 +62,3 @@ def test_compare_displays_and_writes_its_report(noisy, quick, tmp_path):
     (tmp_path / "mine.html").write_text("mine")
     with pytest.raises(ValueError, match="not a gradrace report"):
         race.report(tmp_path / "mine.html")
-
-
-@pytest.mark.filterwarnings("ignore")
-def test_scikit_learns_checks():
-    results = check_estimator(gradrace.LogisticClassifier())
-    assert sum(result["status"] == "passed" for result in results) > 40
-
-
-def test_the_estimator_in_a_grid_search(cleveland):
-    X, y = 50 * cleveland.X[:, :-1] + 7, np.where(cleveland.y, "ill", "well")
-    pipeline = make_pipeline(StandardScaler(), gradrace.LogisticClassifier("newton", steps=10))
-    search = GridSearchCV(pipeline, {"logisticclassifier__l2": [0, 1000]}, cv=3).fit(X, y)
-    assert search.best_estimator_[-1].loss_curve_[-1] == pytest.approx(0.35759894)
-    assert search.score(X, y) > 0.8

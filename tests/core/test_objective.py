@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from scipy.special import expit
 
 from gradrace.core.exp import exp_negative
+from gradrace.core.logistic import new_scratch
 from gradrace.core.problem import Problem
 
 
@@ -26,6 +27,15 @@ def test_logistic_matches_numpy(noisy, shape, scale):
     X, y = noisy(*shape)
     w = scale * np.random.default_rng(1).normal(size=shape[1]) / shape[1] ** 0.5
     f = Problem(X, y).objective()
+    for ours, theirs in zip((f.loss(w), f.grad(w), f.hessian(w)), plain(X, y, w), strict=True):
+        assert_close(ours, theirs)
+
+
+@pytest.mark.parametrize("shape", [(3, 7), (237, 14), (110_000, 21)])
+def test_one_weight_more_than_columns_is_an_intercept(noisy, shape):
+    X, y = noisy(*shape)
+    w = np.random.default_rng(1).normal(size=shape[1])
+    f = Problem(X[:, :-1].copy(), y).objective()._replace(size=w.size, scratch=new_scratch(w.size))
     for ours, theirs in zip((f.loss(w), f.grad(w), f.hessian(w)), plain(X, y, w), strict=True):
         assert_close(ours, theirs)
 

@@ -7,24 +7,34 @@ import numpy as np
 from scipy.special import expit
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.multiclass import check_classification_targets, type_of_target
+from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from gradrace.api.fitting import fit
 from gradrace.core.arrays import Matrix, Vector
-from gradrace.errors import InputError
+from gradrace.core.logistic import with_ones
+from gradrace.core.problem import INITS
+from gradrace.errors import InputError, unknown
+from gradrace.study.keys import DEFAULTS, RUN_KEYS, check
+from gradrace.study.optimizers import resolve
+from gradrace.study.solver import minimize
+
+FAR = 0.05  # from the optimum, as a share of the gap from the trivial model
+NEGLIGIBLE = 1e-6  # as a loss, for data with no gap
+LEAVE_IT = "With no optimizer and none of its settings, LogisticClassifier finds the optimum."
 
 
 class LogisticClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
-    """Binary logistic regression, trained by any of gradrace's optimizers.
+    """Binary logistic regression. By default it finds the optimum, on columns of any scale.
 
-    The parameters are the keys of `gradrace.fit`. An optimizer's further keys go in `options`,
-    as in `options={"eps": 1e-6}`.
+    Name an `optimizer` to train with that instead, on X as given. A setting such as `alpha` with no
+    `optimizer` selects Adam. The parameters are the keys of `gradrace.fit`, and an optimizer's
+    further settings go in `options`, as in `options={"eps": 1e-6}`.
     """
 
     def __init__(
         self,
-        optimizer: Any = "adam",
+        optimizer: Any = None,
         *,
         alpha: float | None = None,
         beta: float | None = None,
@@ -58,24 +68,56 @@ class LogisticClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.options = options
 
     def fit(self, X: Any, y: Any) -> Self:
-        X, y = validate_data(self, X, y)
-        check_classification_targets(y)
-        if type_of_target(y, input_name="y") != "binary":
-            raise InputError("Only binary classification is supported. y has over two classes.")
-        self.classes_, labels = np.unique(y, return_inverse=True)
-        if len(self.classes_) < 2:
-            raise InputError(f"y has only one class, {self.classes_[0]!r}. It needs two.")
-        keys, columns = self.get_params(deep=False), X.shape[1]
-        keys |= keys.pop("options") or {}
-        if keys.pop("fit_intercept"):
-            X, features = np.ones((len(X), columns + 1)), X
-            X[:, :columns] = features
-        run = fit(X, labels, **keys)
-        if run.status == "diverged":
-            warnings.warn("The run diverged. Lower alpha, or scale X.", ConvergenceWarning, 2)
-        self.coef_, self.intercept_ = run.w[None, :columns], np.array([run.w[columns:].sum()])
-        self.loss_curve_, self.n_iter_, self.status_ = run.losses, int(run.updates[-1]), run.status
+        X, y = validate_data(self, X, y, dtype=np.float64, order="C")
+        self.classes_ = _two_classes(y)
+        labels = (y == self.classes_[1]).astype(np.float64)
+        w = self._solve(X, labels) if self._is_left_to_solve() else self._train(X, labels)
+        columns = X.shape[1]
+        self.coef_, self.intercept_ = w[None, :columns], np.array([w[columns:].sum()])
         return self
+
+    def _is_left_to_solve(self) -> bool:
+        """Whether nothing is set that only an optimizer could honour."""
+        settings = (self.alpha, self.beta, self.batch_size, self.score_every, self.threshold)
+        return (
+            self.optimizer is None
+            and all(setting is None for setting in settings)
+            and (self.schedule, self.sampling) == ("constant", "shuffle")
+            and check("init", self.init) in INITS
+            and not (self.stop or self.options)
+        )
+
+    def _solve(self, X: Matrix, y: Vector) -> Vector:
+        l2, steps = check("l2", self.l2), check("steps", self.steps)
+        solution = minimize(X, y, l2, bool(self.fit_intercept), steps)
+        self.loss_curve_, self.n_iter_ = solution.losses, len(solution.losses) - 1
+        self.status_ = "converged" if solution.converged else "finished"
+        if not solution.converged and self.n_iter_ == steps:
+            _warn(f"The fit has not converged in {steps:,} updates. Raise steps, or set l2.")
+        elif not solution.converged:
+            _warn("The optimum is not confirmed. Drop nearly collinear columns, or raise l2.")
+        return solution.w
+
+    def _train(self, X: Matrix, y: Vector) -> Vector:
+        optimizer = resolve("adam" if self.optimizer is None else self.optimizer)
+        options = self.options or {}
+        for key in options:
+            if key not in optimizer.defaults:
+                raise unknown(f"option of {optimizer.name}", key, optimizer.defaults)
+        keys = {key: getattr(self, key) for key in RUN_KEYS} | options
+        run = fit(with_ones(X) if self.fit_intercept else X, y, optimizer, **keys)
+        self.loss_curve_, self.n_iter_, self.status_ = run.losses, int(run.updates[-1]), run.status
+        if run.status == "diverged":
+            _warn(f"The run diverged. Lower alpha, or scale X. {LEAVE_IT}")
+        elif run.status == "finished":
+            best = minimize(X, y, self.l2 or 0.0, bool(self.fit_intercept), DEFAULTS["steps"])
+            trivial, least = best.losses[0], best.losses[-1]
+            if run.loss - least > FAR * (trivial - least) + NEGLIGIBLE:
+                _warn(
+                    f"{optimizer.name} stopped at a loss of {run.loss:.6g}, where {least:.6g} is "
+                    f"possible. Raise steps, tune alpha, or scale X. {LEAVE_IT}"
+                )
+        return run.w
 
     def decision_function(self, X: Any) -> Vector:
         check_is_fitted(self)
@@ -92,3 +134,18 @@ class LogisticClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_class = False
         return tags
+
+
+def _two_classes(y: Any) -> Any:
+    classes = np.unique(y)
+    if len(classes) > 2:
+        check_classification_targets(y)
+        raise InputError("Only binary classification is supported. y has over two classes.")
+    check_classification_targets(classes)  # the same verdict, with no more passes over y
+    if len(classes) < 2:
+        raise InputError(f"y has only one class, {classes[0]!r}. It needs two.")
+    return classes
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, ConvergenceWarning, stacklevel=4)

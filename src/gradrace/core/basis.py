@@ -59,6 +59,7 @@ class Columns:
 
     def __init__(self, problem: Problem) -> None:
         self._X, self._is_bias = problem.X, problem.is_bias
+        self._bias = int(self._is_bias.argmax())  # any will do if there is none, as centres are 0
         largest = np.maximum(self._X.max(axis=0), -self._X.min(axis=0))
         self._units = 2.0 ** (np.frexp(largest)[1] - 1)  # dividing by a power of two is exact
         self._centre = np.zeros(problem.size)
@@ -72,18 +73,24 @@ class Columns:
         self.redundant = self._unpenalized.redundant
         self.collinear = self._unpenalized.collinear
 
-    def basis(self, l2: float) -> Basis:
-        """The basis in which the Hessian at zero weights, penalty included, is I/4."""
+    def basis(self, l2: Vector) -> Basis:
+        """The basis in which the Hessian at zero weights, penalty included, is I/4.
+
+        `l2` has the penalty of each original weight, or is empty.
+        """
         found, penalty = self._unpenalized, np.empty(0)
         combinations = found.combinations
-        if l2:
-            roots = np.where(self._is_bias, 0.0, math.sqrt(l2)) / self._units
-            found = self._orthogonalize(np.vstack([self._R, np.diag(2 * roots)]))
+        if l2.size:
+            roots = np.sqrt(l2) / self._units
+            # A column of ones may be penalized, and it takes up the others' centres.
+            root_penalty = np.diag(roots)
+            root_penalty[self._bias] -= roots[self._bias] * self._centre
+            found = self._orthogonalize(np.vstack([self._R, 2 * root_penalty]))
             # This rotation leaves each new weight a penalty of its own, with no cross terms.
-            _, singular_values, rotation = np.linalg.svd(roots[:, None] * found.combinations)
+            _, singular_values, rotation = np.linalg.svd(root_penalty @ found.combinations)
             combinations, penalty = found.combinations @ rotation.T, singular_values**2
         to_weights = combinations / self._units[:, None]
-        to_weights[self._is_bias.argmax()] -= self._centre @ combinations
+        to_weights[self._bias] -= self._centre @ combinations
         X = np.vstack([block @ combinations for block in self._blocks()])
         return Basis(X, penalty, to_weights, found.certain)
 

@@ -23,17 +23,21 @@ def logistic(
     H: Matrix,
     with_loss: bool,
 ) -> float:
-    """Return the loss summed over rows, and add the sums for `g` and `H` unless they are empty."""
-    loss = 0.0
+    """Return the loss summed over rows, and add the sums for `g` and `H` unless they are empty.
+
+    If `w` has one weight more than X has columns, that last one is an intercept.
+    """
+    loss, columns = 0.0, X.shape[1]
+    intercept = w[columns] if w.size > columns else 0.0
     for start in range(0, y.size, BLOCK):
         rows, labels = X[start : start + BLOCK], y[start : start + BLOCK]
         z, e = scratch[: len(rows)], scratch[BLOCK : BLOCK + len(rows)]
         for i in range(z.size):
-            z[i] = 0.0
+            z[i] = intercept
         if panels.size:
-            _add_combination(panels[start // BLOCK], w, z)
+            _add_combination(panels[start // BLOCK], w[:columns], z)
         else:
-            _add_dots(rows, w, z)
+            _add_dots(rows, w[:columns], z)
         for i in range(z.size):
             z[i] *= 1 - 2 * labels[i]  # now positive where the row is misclassified
             e[i] = exp_negative(-abs(z[i]))
@@ -43,15 +47,30 @@ def logistic(
             for i in range(z.size):
                 z[i] = (1 - 2 * labels[i]) * (1.0 if z[i] > 0 else e[i]) / (1 + e[i])  # σ − y
             if panels.size:
-                _add_dots(panels[start // BLOCK], z, g)
+                _add_dots(panels[start // BLOCK], z, g[:columns])
             else:
-                _add_combination(rows, z, g)
+                _add_combination(rows, z, g[:columns])
+            if g.size > columns:
+                g[columns] += _sum(z)
         if H.size:
             _add_curvature(rows, e, scratch[2 * BLOCK :], H)
     for i in range(len(H)):  # only the upper triangle was computed
         for j in range(i):
             H[i, j] = H[j, i]
     return loss
+
+
+def scores(X: Matrix, w: Vector) -> Vector:
+    """X w, with an intercept as in `logistic`."""
+    columns = X.shape[1]
+    return X @ w[:columns] + float(w[columns:].sum())
+
+
+def with_ones(X: Matrix) -> Matrix:
+    """A copy with a last column for the bias."""
+    wider = np.ones((len(X), X.shape[1] + 1))
+    wider[:, :-1] = X
+    return wider
 
 
 def new_scratch(columns: int) -> Vector:
@@ -75,6 +94,14 @@ def _aligned(size: int) -> Vector:
     """Starting on a cache line, so that no vector load straddles two."""
     room = np.empty(size + 8)
     return room[-room.ctypes.data % 64 // 8 :][:size]
+
+
+@inner
+def _sum(x: Vector) -> float:
+    total = 0.0
+    for i in range(x.size):
+        total += x[i]
+    return total
 
 
 @inner
@@ -129,11 +156,13 @@ def _add_combination(A: Matrix, x: Vector, out: Vector) -> None:
 @inner
 def _add_curvature(rows: Matrix, e: Vector, scaled: Vector, H: Matrix) -> None:
     """H += Xᵀ diag(σ(1 − σ)) X, as one symmetric product of scaled rows."""
-    n, d = rows.shape
+    (n, columns), d = rows.shape, len(H)
     for i in range(n):
         e[i] = math.sqrt(e[i]) / (1 + e[i])
     for i in range(n):
         root, row, target = e[i], rows[i], scaled[i * d :]
-        for j in range(d):
+        for j in range(columns):
             target[j] = root * row[j]
+        if d > columns:
+            target[columns] = root
     dsyrk((LOWER, AS_IS, d, n, 1.0, scaled, d, 1.0, H, d))

@@ -91,6 +91,10 @@ class Problem:
     def _panels(self) -> Matrix:
         return transposed_panels(self.X) if self.reused else np.empty((0, 0, 0))
 
+    def penalty(self, l2: float) -> Vector:
+        """l2 for each weight but the biases, or empty."""
+        return np.where(self.is_bias, 0.0, l2) if l2 else np.empty(0)
+
     def objective(self, l2: float = 0.0, second_order: bool = False) -> Objective:
         """The objective on all rows, with the penalty (l2/2)‖w‖² on all but the biases."""
         kernel = network(tuple(self.layers.tolist())) if self.hidden else logistic
@@ -98,7 +102,7 @@ class Problem:
         if self.X.size >= LARGE and not self.hidden:
             threaded = compiled(threaded_logistic, MODEL, nogil=False)
         solver = compiled(solve.solve, solve.SIGNATURE) if second_order else Entry(0)
-        penalty = np.where(self.is_bias, 0.0, l2) if l2 else np.empty(0)
+        penalty = self.penalty(l2)
         scratch: Vector = np.empty(2 * self.layers.sum()) if self.hidden else new_scratch(self.size)
         data = (self.X, self._panels, self.y, scratch)
         room = (np.zeros(len(COUNTERS)), np.empty(self.size))

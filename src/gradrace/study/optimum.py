@@ -9,6 +9,7 @@ import numpy as np
 from gradrace.core.arrays import Matrix, Vector
 from gradrace.core.basis import Columns, is_well_conditioned
 from gradrace.core.job import single_threaded_blas
+from gradrace.core.logistic import scores
 from gradrace.core.objective import Objective
 from gradrace.core.problem import MOST_COLUMNS, Problem
 from gradrace.core.rules import backtrack
@@ -60,22 +61,23 @@ def find_optimum(problem: Problem, l2: float = 0.0) -> Optimum:
     """The optimum or, for a problem that has no Hessian, the best known loss."""
     if problem.hidden or problem.size > MOST_COLUMNS:
         return Optimum(best_known_loss(problem, l2), "best known")
-    return solve_exactly(problem, l2)[0]
+    return solve_exactly(problem, problem.penalty(l2))[0]
 
 
-def solve_exactly(problem: Problem, l2: float) -> tuple[Optimum, Vector]:
+def solve_exactly(problem: Problem, penalty: Vector) -> tuple[Optimum, Vector]:
     """The optimum and its weights, by Newton's method in a basis where it can be trusted."""
-    f = problem.objective(l2, second_order=True)
+    f = problem.objective(second_order=True)._replace(penalty=penalty)
     with single_threaded_blas(), np.errstate(all="ignore"):
         unpenalized = problem.objective().hessian(np.zeros(problem.size))
-        H = unpenalized + np.diag(f.penalty) if l2 else unpenalized
+        H = unpenalized + np.diag(penalty) if penalty.size else unpenalized
         if is_well_conditioned(unpenalized):
             return _newton(f, H)
         columns = Columns(problem)
-        if len(columns.redundant) == problem.size or (l2 and is_well_conditioned(H)):
+        all_zero = len(columns.redundant) == problem.size
+        if all_zero or (penalty.size and is_well_conditioned(H)):
             optimum, w = _newton(f, H)
             return replace(optimum, redundant=columns.redundant), w
-        basis = columns.basis(l2)
+        basis = columns.basis(penalty)
         f = Problem(basis.X, problem.y).objective(second_order=True)._replace(penalty=basis.penalty)
         optimum, v = _newton(f, f.hessian(np.zeros(f.size)))
     kind = optimum.kind if basis.certain else "unconfirmed"
@@ -96,7 +98,7 @@ def _newton(f: Objective, H: Matrix) -> tuple[Optimum, Vector]:
             break
         settled += squared < CONVERGED
         if settled == 3:
-            if found := _kind(f, w, loss, step):
+            if found := diagnose(f, w, loss, step):
                 kind = found
                 break
             settled = 0
@@ -106,17 +108,17 @@ def _newton(f: Objective, H: Matrix) -> tuple[Optimum, Vector]:
     return Optimum(least, kind, float(np.linalg.norm(g)), math.sqrt(squared)), w
 
 
-def _kind(f: Objective, w: Vector, loss: float, step: Vector) -> Kind | None:
+def diagnose(f: Objective, w: Vector, loss: float, step: Vector) -> Kind | None:
     """What a vanished decrement means, or None if there is more to gain."""
     if not f.penalty.size and loss * len(f.y) < math.log(2):  # one misplaced row would cost ln 2
         return "separable"
     # Along a separating direction the loss is flat, yet each step still adds 1 to some scores.
-    at_rest = np.abs(f.X @ step) <= 0.1
+    at_rest = np.abs(scores(f.X, step)) <= 0.1
     if at_rest.all():
         return "finite"
     if f.penalty.size or not at_rest.any():
         return None
     # A far outlier runs away too, and its curvature hides what the other rows have to gain.
-    others = Problem(f.X[at_rest], f.y[at_rest], reused=False).objective(second_order=True)
+    others = f._replace(X=f.X[at_rest], y=f.y[at_rest], panels=f.panels[:0])
     g, H = others.grad_hessian(w)
     return "partly separable" if g @ others.solve(H, g) < CONVERGED else None
