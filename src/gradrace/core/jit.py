@@ -6,6 +6,8 @@ costs one small compilation, and the loop is compiled once.
 
 import functools
 from collections.abc import Callable
+from pathlib import Path
+from types import FunctionType
 from typing import Any, TypeVar, cast
 
 import numba
@@ -14,7 +16,10 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, overload, register_jitable
 
-from gradrace.core.cache import Cache
+from gradrace.core.cache import Cache, digest, entry_key
+from gradrace.core.fingerprint import functions, ingredients, is_library, references
+from gradrace.core.semantics import LikePython
+from gradrace.errors import InputError
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -31,6 +36,41 @@ def jitable(**options: Any) -> Callable[[F], F]:
     return cast(Callable[[F], F], register_jitable(**OPTIONS | options))
 
 
+def jitable_copy(function: Any, checked: bool) -> Callable[..., Any]:
+    """A copy of a plain function, and of those that it calls, which compiled code can call.
+
+    Users' code is `checked`: its indices are, and it gives Python's numbers or fails.
+    """
+    # A failed check names its line, so the lines are part of what is compiled.
+    codes = [each.__code__ for each in functions(function)] if checked else []
+    lines = [(code.co_filename, code.co_firstlineno, code.co_linetable) for code in codes]
+    key = digest(list(ingredients(function, set())), lines)
+    options = {"boundscheck": True, "pipeline_class": LikePython} if checked else {}
+    copies: dict[FunctionType, FunctionType] = {}
+
+    def copy(original: FunctionType) -> FunctionType:
+        if original not in copies:
+            scope = original.__globals__ | {"__name__": __name__}
+            copies[original] = _renamed(original, scope, key)
+            jitable(forceinline=True, **options)(copies[original])
+            for name, helper in references(original).items():
+                if isinstance(helper, FunctionType) and not is_library(helper.__module__):
+                    scope[name] = copy(helper)
+        return copies[original]
+
+    return copy(function)
+
+
+def _renamed(function: Any, scope: dict[str, Any], key: str) -> FunctionType:
+    """Compiled code is linked by name, so an edited function must not share the old one's."""
+    code, name = function.__code__, f"{function.__name__}_{key}"
+    # Numba takes no keyword-only arguments, so they become ordinary ones.
+    count = code.co_argcount + code.co_kwonlyargcount
+    code = code.replace(co_argcount=count, co_kwonlyargcount=0, co_qualname=name)
+    defaults = (*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values())
+    return FunctionType(code, scope, None, defaults, function.__closure__)
+
+
 class Entry(int):
     """The address of a compiled function. Python can call it too, but no types are checked."""
 
@@ -41,9 +81,13 @@ class Entry(int):
 
 
 def compile_entry(function: Callable[..., Any], signature: Any, **options: Any) -> Entry:
-    """Compile `function`, or load it from the cache, which knows it by its name."""
-    dispatcher = numba.njit(**OPTIONS | {"nogil": True} | options)(function)
-    dispatcher._cache = Cache(function.__qualname__)
+    """Compile `function`, or load it from the cache."""
+    if numba.config.DISABLE_JIT:
+        raise InputError("gradrace needs Numba's compiler. Unset NUMBA_DISABLE_JIT.")
+    options = OPTIONS | {"nogil": True} | options
+    key = entry_key(function, [str(signature), options], Path(__file__))
+    dispatcher = numba.njit(**options)(_renamed(function, function.__globals__, key))
+    dispatcher._cache = Cache(key)
     dispatcher.compile(signature)
     result = dispatcher.overloads[signature.args]
     entry = Entry(result.library.get_pointer_to_function(result.fndesc.llvm_func_name))

@@ -1,10 +1,10 @@
 """From a rule, with its named arguments, to the one signature that the loop calls."""
 
 import inspect
+import pickle
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from types import FunctionType
 from typing import Any, cast
 
 import numpy as np
@@ -12,14 +12,25 @@ from numba.extending import overload
 
 from gradrace.core.arrays import History, Matrix
 from gradrace.core.cache import digest
-from gradrace.core.fingerprint import ingredients, references
-from gradrace.core.fuse import fuse
-from gradrace.core.jit import FLOAT, INT, STACK, VECTOR, Entry, compile_entry, jitable
+from gradrace.core.fingerprint import ingredients
+from gradrace.core.fuse import Argument, fuse
+from gradrace.core.jit import (
+    FLOAT,
+    INT,
+    STACK,
+    VECTOR,
+    Entry,
+    compile_entry,
+    jitable,
+    jitable_copy,
+)
 from gradrace.core.objective import OBJECTIVE, evaluate
+from gradrace.core.shipping import dumps, with_neighbours
 
+# step(f, t, old, new, settings) reads the state from `old`, and writes it to `new`.
 SIGNATURE = FLOAT(OBJECTIVE, INT, STACK, STACK, VECTOR)
-VIEWS = {"vector": "[{}, 0]", "history": "[{}]", "number": "[{}, 0, 0]"}
-_entries: dict[str, Entry] = {}
+SUBSCRIPTS = {"vector": "[{}, 0]", "history": "[{}]", "number": "[{}, 0, 0]"}
+_entries: dict[tuple[str, str, int], Entry] = {}
 
 
 @dataclass(frozen=True)
@@ -29,7 +40,10 @@ class Step:
     rule: Callable[..., Any]
     settings: tuple[str, ...]
     whole: tuple[str, ...] = ()  # the settings that are integers
-    checked: bool = False  # whether compiled indexing is checked, at a small cost
+    checked: bool = False  # whether compiled indices and integers are checked, at a small cost
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickle, (dumps((self.rule, self.settings, self.whole, self.checked)),)
 
     @cached_property
     def parameters(self) -> list[inspect.Parameter]:
@@ -43,12 +57,19 @@ class Step:
         return {"w": "vector"} | {p.name: _kind(p.annotation) for p in variables}
 
     @cached_property
+    def integers(self) -> set[str]:
+        """The arguments that the rule gets as integers."""
+        annotated = {p.name for p in self.parameters if p.annotation in (int, "int")}
+        return {"t", *self.whole, *annotated}
+
+    @cached_property
     def _ingredients(self) -> list[object]:
-        return list(ingredients(self.rule, set()))
+        with with_neighbours(self.rule):
+            return list(ingredients(self.rule, set()))
 
     @cached_property
     def fingerprint(self) -> str:
-        return digest(self._ingredients, self._call(), self.checked)
+        return digest(self._ingredients, self._body(), self.checked)
 
     @cached_property
     def needs_hessian(self) -> bool:
@@ -58,19 +79,18 @@ class Step:
     def needs_solver(self) -> bool:
         return self.checked or "solve" in self._ingredients
 
-    @cached_property
-    def draws_noise(self) -> bool:
-        return "random" in self._ingredients
-
     def new_state(self, size: int, memory: int) -> Matrix:
         return np.zeros((len(self.state), memory, size))
 
     def held(self, size: int, memory: int) -> int:
+        """How many numbers the weights and the state hold."""
         sizes = {"vector": size, "history": size * memory, "number": 1}
         return sum(sizes[kind] for kind in self.state.values())
 
     def plain(self) -> Callable[..., float]:
-        def counted(*arguments: Any, **named: Any) -> Any:
+        """The step, uncompiled."""
+
+        def rule(*arguments: Any, **named: Any) -> Any:
             results = self.rule(*arguments, **named)
             if (len(results) if isinstance(results, tuple) else 1) != len(self.state):
                 raise ValueError(
@@ -79,58 +99,62 @@ class Step:
                 )
             return results
 
-        return _build("step", self._call(), counted)
+        step = _define(self._body(), rule)
+        return with_neighbours(self.rule)(step) if hasattr(self.rule, "neighbours") else step
 
     def compiled(self) -> Entry:
         """Raises what Numba raises if it cannot compile the rule."""
-        if self.fingerprint not in _entries:
-            name, vectors = f"step_{self.fingerprint}", set(self.state.values()) == {"vector"}
-            if vectors and (fused := fuse(self.rule, self._slots(), list(self.state))):
-                entry = compile_entry(_build(name, fused), SIGNATURE, _nrt=False)
-            else:
-                entry = compile_entry(
-                    _build(name, self._call(), self._jitable(self.rule)), SIGNATURE
-                )
-            _entries[self.fingerprint] = entry
-        return _entries[self.fingerprint]
+        code = self.rule.__code__
+        key = (self.fingerprint, code.co_filename, code.co_firstlineno)  # errors name the place
+        if key not in _entries:
+            _entries[key] = self._compile()
+        return _entries[key]
 
-    def _slots(self) -> dict[str, str]:
-        """Where the step finds each of the rule's arguments."""
-        slots = {v: "old" + VIEWS[kind].format(i) for i, (v, kind) in enumerate(self.state.items())}
-        slots |= {setting: f"h[{i}]" for i, setting in enumerate(self.settings)} | {"t": "t"}
-        whole = [p.name for p in self.parameters if p.annotation in (int, "int")] + [*self.whole]
-        return {
-            p.name: f"int({slots[p.name]})" if p.name in whole else slots[p.name]
-            for p in self.parameters
+    def fused(self) -> list[str] | None:
+        """The body of the step as one loop over the weights, if the rule allows that."""
+        if set(self.state.values()) != {"vector"}:
+            return None
+        arguments = {
+            name: Argument(source, name in self.integers)
+            for name, source in self._sources().items()
         }
+        return fuse(self.rule, arguments, list(self.state))
 
-    def _call(self) -> list[str]:
-        """For `descent`: new0, new1 = rule(f, old[0, 0], v=old[1, 0], …), then each is stored."""
-        arguments = ", ".join(f"{name}={slot}" for name, slot in self._slots().items())
-        results = ", ".join(f"new{i}" for i in range(len(self.state)))
+    def _compile(self) -> Entry:
+        if body := self.fused():
+            return compile_entry(_define(body), SIGNATURE, _nrt=False)
+        rule = jitable_copy(self.rule, self.checked)
+        return compile_entry(_define(self._body(), rule), SIGNATURE)
+
+    def _sources(self) -> dict[str, str]:
+        """For each of the rule's arguments, the expression that reads it."""
+        sources = {"t": "t"}
+        for i, (variable, kind) in enumerate(self.state.items()):
+            sources[variable] = "old" + SUBSCRIPTS[kind].format(i)
+        for i, setting in enumerate(self.settings):
+            sources[setting] = f"settings[{i}]"
+        for name in self.integers:
+            sources[name] = f"int({sources[name]})"
+        return {p.name: sources[p.name] for p in self.parameters}
+
+    def _body(self) -> list[str]:
+        """For `descent`: result0, result1 = rule(f, old[0, 0], v=old[1, 0], …), then stores."""
+        arguments = ", ".join(f"{name}={source}" for name, source in self._sources().items())
+        results = ", ".join(f"result{i}" for i in range(len(self.state)))
         lines = [f"{results} = rule(f, old[0, 0], {arguments})"]
-        for i, kind in enumerate(self.state.values()):
-            slot = "spare" + VIEWS[kind].format(i)
-            lines.append(f"{slot} = new{i}" if kind == "number" else f"store({slot}, new{i})")
+        for i, (variable, kind) in enumerate(self.state.items()):
+            target = "new" + SUBSCRIPTS[kind].format(i)
+            if kind != "number":
+                lines.append(f"store({target}, result{i})")
+            elif variable in self.integers:
+                lines.append(f"{target} = exactly(result{i})")
+            else:
+                lines.append(f"{target} = result{i}")
         return lines
 
-    def _jitable(self, rule: Any, copies: dict[Any, Any] | None = None) -> Any:
-        """A copy of the rule, and of the plain functions that it calls, for Numba to compile."""
-        copies = {} if copies is None else copies
-        if rule not in copies:
-            scope, code = rule.__globals__ | {"__name__": __name__}, rule.__code__
-            # Numba takes no keyword-only arguments, so they become ordinary ones.
-            count = code.co_argcount + code.co_kwonlyargcount
-            code = code.replace(co_argcount=count, co_kwonlyargcount=0)
-            defaults = (*(rule.__defaults__ or ()), *(rule.__kwdefaults__ or {}).values())
-            copy = FunctionType(code, scope, None, defaults, rule.__closure__)
-            # Compiled code is linked by name, so an edited rule must not share the old one's.
-            copy.__qualname__ = f"{rule.__name__}_{self.fingerprint}"
-            copies[rule] = jitable(boundscheck=self.checked, forceinline=True)(copy)
-            for name, helper in references(rule).items():
-                if isinstance(helper, FunctionType) and not helper.__module__.startswith("numpy"):
-                    scope[name] = self._jitable(helper, copies)
-        return copies[rule]
+
+def _unpickle(data: bytes) -> Step:
+    return Step(*pickle.loads(data))
 
 
 def _kind(annotation: Any) -> str:
@@ -140,10 +164,20 @@ def _kind(annotation: Any) -> str:
     return "history" if annotation == History or str(annotation).endswith("History") else "vector"
 
 
-def _build(name: str, body: list[str], rule: Any = None) -> Callable[..., float]:
-    scope = {"__name__": __name__, "np": np, "evaluate": evaluate, "store": store, "rule": rule}
-    exec("\n    ".join([f"def {name}(f, t, old, spare, h):", *body, "return 0.0"]), scope)
-    return cast(Callable[..., float], scope[name])
+def _define(body: list[str], rule: Any = None) -> Callable[..., float]:
+    helpers = {"np": np, "evaluate": evaluate, "store": store, "exactly": exactly}
+    scope = {"__name__": __name__, "rule": rule, **helpers}
+    lines = ["def step(f, t, old, new, settings):", *body, "return 0.0"]
+    exec("\n    ".join(lines), scope)
+    return cast(Callable[..., float], scope["step"])
+
+
+@jitable()
+def exactly(integer: int) -> int:
+    """State is kept in floats, which would round a larger integer."""
+    if not -(2**53) <= integer <= 2**53:
+        raise ValueError("state annotated with int must stay within 2**53. Make it a float.")
+    return integer
 
 
 def store(target: Matrix, value: Matrix) -> None:

@@ -3,15 +3,16 @@
 import functools
 import inspect
 import os
+import pickle
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
 
-import cloudpickle
 from omegaconf import OmegaConf
 
 from gradrace.core import rules
+from gradrace.core.shipping import dumps
 from gradrace.core.step import Step
 from gradrace.errors import InputError, unknown
 from gradrace.paths import CONF
@@ -41,11 +42,11 @@ class Optimizer:
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Plain pickle would look the rule up by its name, which the decorator has taken over.
-        return _unpickle, (cloudpickle.dumps([getattr(self, f.name) for f in fields(self)]),)
+        return _unpickle, (dumps([getattr(self, f.name) for f in fields(self)]),)
 
 
 def _unpickle(data: bytes) -> Optimizer:
-    return Optimizer(*cloudpickle.loads(data))
+    return Optimizer(*pickle.loads(data))
 
 
 def define(name: str, rule: Any, defaults: Mapping[str, Any], tune: Ranges, own: bool) -> Optimizer:
@@ -54,7 +55,8 @@ def define(name: str, rule: Any, defaults: Mapping[str, Any], tune: Ranges, own:
         raise InputError(f"{name} needs a step size called alpha, with a default: alpha=0.01.")
     if clashes := [key for key in defaults if key in RESERVED]:
         raise InputError(f"{name} cannot call a setting {clashes[0]!r}: gradrace uses that name.")
-    checked = {k: check(k, v, like=v) for k, v in {"batch_size": "full", **defaults}.items()}
+    defaults = {"batch_size": "full", **defaults}
+    checked = {key: check(key, value, like=value) for key, value in defaults.items()}
     ranges = {key: _range(name, key, ends, checked) for key, ends in tune.items()}
     return Optimizer(name, rule, checked, ranges, own)
 
@@ -92,7 +94,8 @@ def optimizer(
 
 
 def built_in() -> list[str]:
-    return sorted(f.name[:-5] for f in os.scandir(CONF / "optimizer") if f.name.endswith(".yaml"))
+    files = (entry.name for entry in os.scandir(CONF / "optimizer"))  # faster than a glob
+    return sorted(file.removesuffix(".yaml") for file in files if file.endswith(".yaml"))
 
 
 def resolve(choice: object) -> Optimizer:
@@ -111,11 +114,11 @@ def resolve(choice: object) -> Optimizer:
 def resolve_all(choices: Iterable[object]) -> list[Optimizer]:
     """`all` stands for every built-in optimizer. A name that comes again is marked as a copy."""
     named: dict[str, Optimizer] = {}
-    for choice in (each for c in choices for each in (built_in() if c == "all" else [c])):
-        one = resolve(choice)
-        while one.name in named:
-            one = replace(one, name=f"{one.name}_copy")
-        named[one.name] = one
+    for choice in choices:
+        for one in map(resolve, built_in() if choice == "all" else [choice]):
+            while one.name in named:
+                one = replace(one, name=f"{one.name}_copy")
+            named[one.name] = one
     if not named:
         raise InputError("Name at least one optimizer.")
     return list(named.values())
@@ -137,7 +140,10 @@ def _from_yaml(name: str, text: str) -> Optimizer:
 
 
 def _from_file(path: Path) -> Optimizer:
-    found = [value for value in run_file(path).values() if isinstance(value, Optimizer)]
+    defined, neighbours = run_file(path)
+    found = [value for value in defined.values() if isinstance(value, Optimizer)]
     if len(found) != 1:
         raise InputError(f"{path} must hold one rule decorated with {DECORATOR}, not {len(found)}.")
+    if neighbours:
+        vars(found[0].rule)["neighbours"] = neighbours
     return found[0]

@@ -13,6 +13,7 @@ import numpy as np
 from gradrace.core.job import Job, prepare
 from gradrace.core.loop import Trace
 from gradrace.core.problem import Problem
+from gradrace.core.semantics import NotLikePythonError
 from gradrace.errors import InputError
 from gradrace.study.grid import make_job
 from gradrace.study.optimizers import Optimizer
@@ -20,7 +21,6 @@ from gradrace.study.rule_file import blame
 
 UPDATES = 8
 ROWS = 4096
-PROBES = (2, 71, 1001, 100_001)  # the updates at which the compiled rule is compared
 log = logging.getLogger("gradrace")
 
 
@@ -44,7 +44,7 @@ def try_out(optimizer: Optimizer, problem: Problem) -> Optimizer:
             "so state is carried between runs. Take state as an argument and return it, and draw "
             "random numbers from np.random."
         )
-    if obstacle := _why_uncompiled(sample, job, file):
+    if obstacle := _why_uncompiled(sample, job, file, first):
         log.warning("%s runs uncompiled, and slowly: %s.", optimizer.name, obstacle)
         return replace(optimizer, compiled=False)
     return optimizer
@@ -63,32 +63,22 @@ def run_plainly(problem: Problem, job: Job, on_nan: Any = "ignore") -> Trace:
         raise blame(error, rule.__code__.co_filename, _last_line(rule)) from error
 
 
-def _why_uncompiled(problem: Problem, job: Job, file: str) -> str | None:
+def _why_uncompiled(problem: Problem, job: Job, file: str, plain: Trace) -> str | None:
     try:
-        compiled = job.step.compiled()
+        job.step.compiled()
+    except NotLikePythonError as difference:
+        return str(difference)
     except Exception as error:  # Numba refuses code with errors of many kinds
         lines = re.findall(rf"{re.escape(file)} \((\d+)\)", str(error))
         return "Numba cannot compile it" + (f" ({file}, line {lines[0]})" if lines else "")
-    for t in () if job.step.draws_noise else PROBES:
-        plain = _update(job.step.plain(), problem, job, t)
-        if plain is not None:
-            ours = _update(compiled, problem, job, t)
-            if ours is None or not np.allclose(ours, plain, 1e-6, 1e-12, equal_nan=True):
-                return f"compiled, it differs at t = {t:,}. Use float(t) in powers and products"
-    return None
-
-
-def _update(step: Callable[..., float], problem: Problem, job: Job, t: int) -> Any:
-    """The change that one update makes. Compiled integers overflow, and their 2**-1 is 0."""
-    state = job.step.new_state(problem.size, job.memory)
-    state[0, 0], after = problem.start("normal", 0), state.copy()
-    before = state.copy()
+    # Numba has its own version of each NumPy function, and a few of them draw or round otherwise.
     try:
-        with np.errstate(all="ignore"):
-            step(problem.objective(second_order=True), t, state, after, job.runs.settings[0].copy())
-    except Exception:  # a rule need not work at an update that it has not led up to
-        return None
-    return after - before
+        compiled = prepare(problem, job, np.zeros(1, np.int64))()
+    except Exception as error:
+        return f"compiled, it fails ({str(error).rstrip('.')})"
+    if not np.allclose(compiled.w, plain.w, rtol=1e-6, atol=1e-9):
+        return "compiled, it gives other numbers"
+    return None
 
 
 def _last_line(rule: Callable[..., Any]) -> int:
