@@ -1,12 +1,14 @@
 import pickle
 from contextlib import nullcontext
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from scipy.special import expit
 
 import gradrace
+from gradrace.study.optimizers import resolve
 
 HEAD = """\
 import numpy as np, gradrace
@@ -110,18 +112,100 @@ def test_a_late_index_error_is_caught_in_compiled_code(cleveland):
         gradrace.fit(cleveland, optimizer=late)
 
 
-def test_integer_powers_mean_what_they_do_in_python(cleveland):
-    @gradrace.optimizer
-    def fused(f, w, t, alpha=1):
-        return w - alpha * t**-1 * f.grad(w)
+def in_python(rule, data, steps):
+    """The rule's weights, by a loop that shares nothing with gradrace's."""
+    f = SimpleNamespace(grad=lambda w: data.X.T @ (expit(data.X @ w) - data.y) / len(data.y))
+    w, count = np.zeros(14), 0
+    np.random.seed(0)  # noqa: NPY002
+    for t in range(1, steps + 1):
+        w, count = rule(f, w, t, count, 0.1)
+    return w
 
-    @gradrace.optimizer
-    def unfused(f, w, t, alpha=1):
-        return w - alpha * 2 ** -(t // 100) * f.grad(w)[:]
 
-    for own in (fused, unfused):
-        runs = gradrace.sweep(cleveland, optimizer=[own, replace(own, compiled=False)], steps=300)
-        np.testing.assert_allclose(*runs.weights.to_numpy())
+@pytest.fixture
+def scaled_late(tmp_path):
+    """Writes a rule whose step, from update 21 on, is scaled by an expression on line 3."""
+
+    def write(expression):
+        (tmp_path / "own.py").write_text(
+            "import math, numpy as np, gradrace\n"
+            "def scale(g, w, t, count):\n"
+            f"    return {expression}\n"
+            "@gradrace.optimizer\n"
+            "def own(f, w, t, count: int, alpha=0.1):\n"
+            "    g = f.grad(w) + 1e-3 * np.random.randn(w.size)\n"
+            "    if count >= 20:\n"
+            "        g = g * scale(g, w, t, count)\n"
+            "    return w - alpha * g, count + 1\n"
+        )
+        return resolve(tmp_path / "own.py")
+
+    return write
+
+
+@pytest.mark.parametrize(
+    ("expression", "compiles"),
+    [
+        ("2 ** -(count // 10)", False),
+        ("t**-1", False),
+        ("pow(t, -1)", False),
+        ("10**t / 10 ** (t + 1)", False),
+        ("1 / (1 << 3 * t)", False),
+        ("(g > 0) + (w > 0)", False),
+        ("np.add(g > 0, w > 0) * 0.5", False),
+        ("(g[0] != 0) + (w[0] != 0)", False),
+        ("(t > 0) + (count > 0)", False),
+        ("-~(t > 0)", False),
+        ("(np.float32(1) + 1e-8 - 1) * 1e8", False),
+        ("2.0**-count + t**2 / (t * t + count % 7) + 1.0 * (g > 0) + ~(w > 0) * (g > 0)", True),
+    ],
+)
+def test_a_rule_gives_pythons_numbers(cleveland, scaled_late, caplog, expression, compiles):
+    own = scaled_late(expression)
+    ours = gradrace.fit(cleveland, optimizer=own, init="zeros", steps=30, seed=0)
+    np.testing.assert_allclose(ours.w, in_python(own.rule, cleveland, 30), rtol=1e-9)
+    assert ("uncompiled" not in caplog.text) if compiles else ("own.py, line 3" in caplog.text)
+
+
+@pytest.mark.parametrize(
+    "expression", ["t**15 / 1e20", "t * 10**18 % 7", "math.floor(t * 1e18) / 1e20", "1 // (t - 25)"]
+)
+def test_an_integer_that_goes_wrong_is_an_error_at_its_line(cleveland, scaled_late, expression):
+    with pytest.raises(ValueError, match=r"own\.py, line 3: .*(64 bits|ZeroDivision)"):
+        gradrace.fit(cleveland, optimizer=scaled_late(expression), steps=30)
+
+
+def test_integer_state_is_never_rounded(cleveland):
+    @gradrace.optimizer
+    def tripling(f, w, count: int, alpha=0.1):
+        return w - alpha * (count % 2) * f.grad(w), 3 * count + 1
+
+    with pytest.raises(ValueError, match=r"line \d+: .*within 2\*\*53"):
+        gradrace.fit(cleveland, optimizer=tripling, steps=37)
+
+
+def test_a_rule_may_call_a_cached_function(cleveland, rule):
+    cached = "import functools\n@functools.cache\ndef two(n): return two(n - 1) if n else 2"
+    own = resolve(rule("return w - two(3) * alpha * g, m", cached))
+    expected = gradrace.fit(cleveland, None, "gd", alpha=0.2, steps=5).loss
+    sent_step = replace(own, rule=pickle.loads(pickle.dumps(own.step)).rule)
+    for each in (own, pickle.loads(pickle.dumps(own)), sent_step):
+        assert gradrace.fit(cleveland, optimizer=each, steps=5).loss == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("line", ["from late import rate", "import late;rate = late.rate"])
+def test_an_edit_to_a_module_imported_inside_is_noticed(cleveland, rule, tmp_path, line):
+    own = rule(f"{line};return w - rate() * g, m")
+    for rate in (0.1, 0.2):
+        (tmp_path / "late.py").write_text(f"def rate(): return {rate}")
+        sent = pickle.loads(pickle.dumps(resolve(own)))
+        ours = gradrace.fit(cleveland, optimizer=sent, steps=5)
+        assert ours.loss == pytest.approx(
+            gradrace.fit(cleveland, None, "gd", alpha=rate, steps=5).loss
+        )
+        for _ in range(2):
+            with pytest.raises(ValueError, match="in: code") if rate == 0.2 else nullcontext():
+                gradrace.sweep(cleveland, optimizer=own, steps=5, out=tmp_path / "out")
 
 
 def test_an_edit_to_a_neighbour_or_a_class_is_noticed(cleveland, rule, tmp_path):

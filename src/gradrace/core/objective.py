@@ -34,6 +34,11 @@ SIGMOID = 20  # operations in one row's exponential and what goes with it
 
 
 @jitable()
+def loss_cost(n: int, d: int) -> int:
+    return n * (2 * d + SIGMOID)
+
+
+@jitable()
 def gradient_cost(n: int, d: int) -> int:
     return n * (4 * d + SIGMOID)
 
@@ -63,7 +68,8 @@ class Objective(NamedTuple):
     sampled: bool  # whether the next update will see other rows
 
     def loss(self, w: Vector) -> float:
-        return evaluate(self, w, self.counts[:0], self.X[:0], True)
+        no_gradient, no_hessian = self.gradient[:0], self.X[:0]
+        return evaluate(self, w, no_gradient, no_hessian, True)
 
     def grad(self, w: Vector) -> Vector:
         g = np.empty(self.size)
@@ -71,7 +77,7 @@ class Objective(NamedTuple):
         return g
 
     def hessian(self, w: Vector) -> Matrix:
-        return _hessian(self, w, self.counts[:0])
+        return _hessian(self, w, self.gradient[:0])
 
     def loss_grad(self, w: Vector) -> tuple[float, Vector]:
         g = np.empty(self.size)
@@ -119,7 +125,7 @@ def evaluate(f: Objective, w: Vector, g: Vector, H: Matrix, with_loss: bool) -> 
         if g.size:
             g[i] += f.penalty[i] * w[i]
     f.counts[GRADIENTS if g.size else LOSSES] += n
-    f.counts[OPERATIONS] += gradient_cost(n, d) - (0 if g.size else 2 * n * d)
+    f.counts[OPERATIONS] += gradient_cost(n, d) if g.size else loss_cost(n, d)
     return loss
 
 

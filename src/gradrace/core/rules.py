@@ -3,6 +3,8 @@
 A rule takes the objective `f` and the weights `w`, and returns the new weights followed by its new
 state. Its other arguments are filled by name: `t` counts updates from 1, settings come from the
 optimizer's config, and the rest is state, which starts at zero.
+
+In the equations, g is the gradient at w on the batch. Squares and roots are elementwise.
 """
 
 import numpy as np
@@ -14,7 +16,10 @@ Vectors = tuple[Vector, ...]
 
 
 def descent(f: Objective, w: Vector, v: Vector, alpha: float, beta: float) -> Vectors:
-    """Heavy ball (Polyak, 1964): w ← w − α g + β (w − w_previous).
+    """Gradient descent, with the heavy ball's momentum (Polyak, 1964).
+
+        v ← β v − α g
+        w ← w + v
 
     PyTorch keeps α outside the velocity, which differs only when α changes during a run.
     """
@@ -23,21 +28,37 @@ def descent(f: Objective, w: Vector, v: Vector, alpha: float, beta: float) -> Ve
 
 
 def nesterov(f: Objective, w: Vector, v: Vector, alpha: float, beta: float) -> Vectors:
-    """Nesterov's momentum (Sutskever et al., 2013), with w as the look-ahead point."""
+    """Nesterov's momentum (Sutskever et al., 2013), with w as the look-ahead point.
+
+        v ← β v − α g
+        w ← w + β v − α g
+
+    PyTorch keeps α outside the velocity, which differs only when α changes during a run.
+    """
     g = f.grad(w)
     v = beta * v - alpha * g
     return w + beta * v - alpha * g, v
 
 
 def adagrad(f: Objective, w: Vector, v: Vector, alpha: float, eps: float) -> Vectors:
-    """Duchi, Hazan and Singer (2011)."""
+    """AdaGrad (Duchi, Hazan and Singer, 2011), with ε outside the root as in PyTorch.
+
+    v ← v + g²
+    w ← w − α g / (√v + ε)
+    """
     g = f.grad(w)
     v = v + g * g
     return w - alpha * g / (np.sqrt(v) + eps), v
 
 
 def rmsprop(f: Objective, w: Vector, v: Vector, alpha: float, decay: float, eps: float) -> Vectors:
-    """Tieleman and Hinton (2012), with ε outside the root as in PyTorch."""
+    """RMSProp (Tieleman and Hinton, 2012), with ε outside the root as in PyTorch.
+
+        v ← decay v + (1 − decay) g²
+        w ← w − α g / (√v + ε)
+
+    What PyTorch calls `alpha` is `decay` here.
+    """
     g = f.grad(w)
     v = decay * v + (1 - decay) * g * g
     return w - alpha * g / (np.sqrt(v) + eps), v
@@ -54,7 +75,14 @@ def adam(
     beta2: float,
     eps: float,
 ) -> Vectors:
-    """Kingma and Ba (2015), Algorithm 1: w ← w − α m̂ / (√v̂ + ε), corrected by update."""
+    """Adam (Kingma and Ba, 2015, Algorithm 1), as in PyTorch.
+
+        m ← β m + (1 − β) g        m̂ = m / (1 − βᵗ)
+        v ← β₂ v + (1 − β₂) g²     v̂ = v / (1 − β₂ᵗ)
+        w ← w − α m̂ / (√v̂ + ε)
+
+    t counts updates, not epochs.
+    """
     g = f.grad(w)
     m = beta * m + (1 - beta) * g
     v = beta2 * v + (1 - beta2) * g * g
@@ -74,7 +102,12 @@ def adamw(
     eps: float,
     weight_decay: float,
 ) -> Vectors:
-    """Loshchilov and Hutter (2019). As in PyTorch, α scales the decay, and the bias decays too."""
+    """AdamW (Loshchilov and Hutter, 2019), with Adam's m̂ and v̂, and λ for `weight_decay`.
+
+        w ← w − α m̂ / (√v̂ + ε) − α λ w
+
+    As in PyTorch, and unlike in the paper, α scales the decay. The bias decays too.
+    """
     moved, m, v = adam(f, w, t, m, v, alpha, beta, beta2, eps)
     return moved - alpha * weight_decay * w, m, v
 
@@ -91,7 +124,13 @@ def amsgrad(
     beta2: float,
     eps: float,
 ) -> Vectors:
-    """Reddi, Kale and Kumar (2018), with Adam's corrections applied after the maximum (PyTorch)."""
+    """AMSGrad (Reddi, Kale and Kumar, 2018), with Adam's m̂ and v.
+
+        v_max ← max(v_max, v)
+        w ← w − α m̂ / (√(v_max / (1 − β₂ᵗ)) + ε)
+
+    The paper has no bias corrections. As in PyTorch, they are applied after the maximum.
+    """
     g = f.grad(w)
     m = beta * m + (1 - beta) * g
     v = beta2 * v + (1 - beta2) * g * g
@@ -101,7 +140,12 @@ def amsgrad(
 
 
 def newton(f: Objective, w: Vector, alpha: float) -> Vector:
-    """Damped Newton: w ← w − α H⁻¹ g."""
+    """Damped Newton (Boyd and Vandenberghe, 2004, Section 9.5), with a fixed step size.
+
+        w ← w − α H⁻¹ g
+
+    Where the Hessian H is singular, H⁻¹ g is the shortest solution of H p = g.
+    """
     g, H = f.grad_hessian(w)
     return w - alpha * f.solve(H, g)
 
@@ -109,38 +153,64 @@ def newton(f: Objective, w: Vector, alpha: float) -> Vector:
 def newton_ls(
     f: Objective, w: Vector, t: int, loss: float, g: Vector, alpha: float
 ) -> tuple[Vector, float, Vector]:
-    """Newton with backtracking (Boyd and Vandenberghe, 2004, Algorithm 9.5)."""
+    """Newton with backtracking (Boyd and Vandenberghe, 2004, Algorithm 9.5).
+
+        p = H⁻¹ g
+        w ← w − a p, with the step size a from `backtrack`
+
+    On the full batch, the loss and the gradient carry over from the last line search.
+    """
     if t == 1 or f.sampled:
         loss, g = f.loss_grad(w)
-    return backtrack(f, w, loss, g, f.solve(f.hessian(w), g), alpha)
+    direction = f.solve(f.hessian(w), g)
+    return backtrack(f, w, loss, g, direction, alpha)
 
 
 def lbfgs(
     f: Objective, w: Vector, t: int, loss: float, g: Vector, S: History, Y: History, alpha: float
 ) -> tuple[Vector, float, Vector, History, History]:
-    """Limited-memory BFGS (Nocedal and Wright, 2006, Algorithm 7.5), with backtracking."""
+    """Limited-memory BFGS (Nocedal and Wright, 2006, Algorithm 7.5), with backtracking.
+
+        p = B g, with the estimate B of the inverse Hessian from `two_loop`
+        w ← w − a p, with the step size a from `backtrack`
+
+    S and Y keep the last `memory` changes of w and of g. PyTorch's LBFGS makes up to 20 such
+    updates in a step, with a fixed step size or a strong Wolfe search.
+    """
     if t == 1 or f.sampled:
         loss, g = f.loss_grad(w)
     moved, loss, g_moved = backtrack(f, w, loss, g, two_loop(g, S, Y, t), alpha)
     newest = t % len(S)
     for i in range(w.size):
-        S[newest, i], Y[newest, i] = moved[i] - w[i], g_moved[i] - g[i]
+        S[newest, i] = moved[i] - w[i]
+        Y[newest, i] = g_moved[i] - g[i]
     return moved, loss, g_moved, S, Y
 
 
 def two_loop(g: Vector, S: History, Y: History, t: int) -> Vector:
-    """The inverse-Hessian estimate times g. Pairs that show no curvature are passed over."""
-    q, a, rho, gamma = g.copy(), np.zeros(len(S)), np.zeros(len(S)), 0.0
-    for age in range(1, len(S) + 1):
-        k = (t - age) % len(S)
+    """B g, by the two-loop recursion (Nocedal and Wright, 2006, Algorithm 7.4).
+
+    B starts as (sᵀy / yᵀy) I for the newest pair. Then, for each pair from the oldest on:
+
+        B ← (I − s yᵀ / sᵀy) B (I − y sᵀ / sᵀy) + s sᵀ / sᵀy
+
+    Pairs that show no curvature are passed over.
+    """
+    memory = len(S)
+    q, a, rho = g.copy(), np.zeros(memory), np.zeros(memory)
+    scale = 0.0
+    for age in range(1, memory + 1):
+        k = (t - age) % memory
         curvature = S[k] @ Y[k]
         if curvature > 1e-150:
-            rho[k], gamma = 1 / curvature, gamma or curvature / (Y[k] @ Y[k])
+            if not scale:
+                scale = curvature / (Y[k] @ Y[k])
+            rho[k] = 1 / curvature
             a[k] = rho[k] * (S[k] @ q)
             q = q - a[k] * Y[k]
-    q = (gamma or 1.0) * q
-    for age in range(len(S), 0, -1):
-        k = (t - age) % len(S)
+    q = (scale or 1.0) * q
+    for age in range(memory, 0, -1):
+        k = (t - age) % memory
         q = q + (a[k] - rho[k] * (Y[k] @ q)) * S[k]
     return q
 
@@ -148,7 +218,12 @@ def two_loop(g: Vector, S: History, Y: History, t: int) -> Vector:
 def backtrack(
     f: Objective, w: Vector, loss: float, g: Vector, p: Vector, alpha: float
 ) -> tuple[Vector, float, Vector]:
-    """Step along −p, halving α until Armijo's condition holds. Give the loss and gradient there."""
+    """Step along −p by the first a of α, α/2, α/4, … that meets Armijo's condition:
+
+        f(w − a p) ≤ f(w) − 10⁻⁴ a gᵀp
+
+    Return the new weights, with the loss and the gradient there.
+    """
     for _ in range(200):
         moved = w - alpha * p
         loss_moved, g_moved = f.loss_grad(moved)

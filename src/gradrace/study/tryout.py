@@ -17,6 +17,7 @@ from gradrace.core.semantics import NotLikePythonError
 from gradrace.errors import InputError
 from gradrace.study.grid import make_job
 from gradrace.study.optimizers import Optimizer
+from gradrace.study.own_work import why_uncounted
 from gradrace.study.rule_file import blame
 
 UPDATES = 8
@@ -25,11 +26,12 @@ log = logging.getLogger("gradrace")
 
 
 def try_out(optimizer: Optimizer, problem: Problem) -> Optimizer:
-    """Raise InputError if the rule is faulty. Otherwise return it, marked if it cannot compile."""
+    """Raise InputError if the rule is faulty. Otherwise return it, marked with its limits."""
     if not optimizer.own:
         return optimizer
     optimizer = replace(optimizer)  # what the rule refers to may have changed since its last use
-    _ = optimizer.step.fingerprint  # taken before the rule can change anything
+    step = optimizer.step
+    _ = step.fingerprint  # taken before the rule can change anything
     stride = slice(None, None, 1 + len(problem.y) // ROWS)
     sample = Problem(problem.X[stride].copy(), problem.y[stride].copy(), problem.hidden)
     job = make_job(optimizer, {}, np.arange(UPDATES + 1.0), np.zeros(1, np.int64))
@@ -46,8 +48,10 @@ def try_out(optimizer: Optimizer, problem: Problem) -> Optimizer:
         )
     if obstacle := _why_uncompiled(sample, job, file, first):
         log.warning("%s runs uncompiled, and slowly: %s.", optimizer.name, obstacle)
-        return replace(optimizer, compiled=False)
-    return optimizer
+    compiled = optimizer.compiled and not obstacle
+    tried = replace(optimizer, compiled=compiled, uncounted=why_uncounted(optimizer, problem))
+    vars(tried)["step"] = step  # with that fingerprint
+    return tried
 
 
 def run_plainly(problem: Problem, job: Job, on_nan: Any = "ignore") -> Trace:
