@@ -15,12 +15,12 @@ def elementwise(f, w, t, alpha=0.1):
 
 def normalized(f, w, t, alpha=0.1):
     g = f.grad(w)
-    return w - alpha * g / np.sum(g * g)
+    return w - alpha * g / np.sqrt(np.sum(g * g))
 
 
 def dotted(f, w, t, alpha=0.1):
     g = f.grad(w)
-    return w - alpha * g / (g @ g)
+    return w - alpha * g / (g @ g) ** 0.5
 
 
 def looks_ahead(f, w, t, alpha=0.1):
