@@ -38,7 +38,7 @@ def race(X: Any, y: Any, l2: float) -> str:
 
     def loosest(solver: str) -> Any:
         """The peer is given the loosest tolerance that gets there, if any does."""
-        for tolerance in np.geomspace(1e-3, 1e-10, 15):
+        for tolerance in np.geomspace(1e-4, 1e-8, 9):
             C = 1 / (l2 * len(y)) if l2 else np.inf
             model = LogisticRegression(C=C, solver=solver, tol=tolerance, max_iter=1000)
             if loss(model.fit(X, y)) - loss(ours) <= GAP:

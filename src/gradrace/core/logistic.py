@@ -10,6 +10,7 @@ from gradrace.core.jit import SUMS, jitable
 from gradrace.core.lapack import AS_IS, LOWER, dsyrk
 
 BLOCK = 256  # rows; a product of this many factors below 2 cannot overflow
+CACHED = 2**15  # cells that stay in the cache from the scores to the gradient
 inner = jitable(fastmath=SUMS, forceinline=True, _nrt=False)
 
 
@@ -29,8 +30,11 @@ def logistic(
     """
     loss, columns = 0.0, X.shape[1]
     intercept = w[columns] if w.size > columns else 0.0
-    for start in range(0, y.size, BLOCK):
-        rows, labels = X[start : start + BLOCK], y[start : start + BLOCK]
+    block = BLOCK
+    if columns * BLOCK > CACHED and not (panels.size or H.size):
+        block = 4 * max(1, CACHED // (4 * columns))
+    for start in range(0, y.size, block):
+        rows, labels = X[start : start + block], y[start : start + block]
         z, e = scratch[: len(rows)], scratch[BLOCK : BLOCK + len(rows)]
         for i in range(z.size):
             z[i] = intercept

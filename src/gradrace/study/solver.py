@@ -1,21 +1,23 @@
 """The weights of logistic regression at its optimum, in as few passes over X as will do.
 
 This is L-BFGS, preconditioned by the Hessian of a sample of the rows. Wide data, whose Hessian is
-dear, first tries the columns' variances in its place. What neither settles is solved exactly.
+dear, first tries a low-rank estimate of it. What neither settles is solved exactly.
 """
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
-from scipy.linalg import lapack
 
 from gradrace.core import rules
 from gradrace.core.arrays import Matrix, Vector
+from gradrace.core.jit import FLOAT, VECTOR, compiled
 from gradrace.core.job import single_threaded_blas
 from gradrace.core.logistic import new_scratch, scores, with_ones
-from gradrace.core.objective import Objective
+from gradrace.core.objective import OBJECTIVE, Objective, evaluate
+from gradrace.core.preconditioners import Cholesky, LowRank, Preconditioner
 from gradrace.core.problem import MOST_COLUMNS, Problem
 from gradrace.study.optimum import CONVERGED, diagnose, solve_exactly
 
@@ -23,8 +25,7 @@ WIDE = 100  # columns
 MEMORY = 10  # of L-BFGS
 MOST_HESSIANS = 12
 SEPARATED = 1e-4  # the loss at which to stop where it has no floor but 0
-DEPENDENT = 1e-10  # the share of its curvature below which a column is left to the others
-ROUNDING = 1e-14  # in a gradient, for columns of unit curvature
+MOST_GAP = 1e-7  # for a bound on the gap, which is usually far above it
 
 
 @dataclass(frozen=True)
@@ -46,72 +47,10 @@ def minimize(X: Matrix, y: Vector, l2: float, intercept: bool, most_updates: int
         start[-1] = math.log(y.mean() / (1 - y.mean()))
     with single_threaded_blas(), np.errstate(all="ignore"):
         descent = Descent(f, start, most_updates)
-        converged = (size > min(WIDE, len(y)) and _by_variances(descent, l2)) or (
+        converged = (size > min(WIDE, len(y)) and _without_hessian(descent, l2)) or (
             size <= MOST_COLUMNS and (_by_hessians(descent) or _exactly(descent))
         )
     return Solution(descent.w, np.array(descent.losses), converged)
-
-
-class Preconditioner(Protocol):
-    """A change of variables, w = T v, that brings the Hessian near the identity."""
-
-    def to_weights(self, v: Vector) -> Vector:
-        """T v"""
-
-    def to_gradient(self, g: Vector) -> Vector:
-        """Tᵀ g"""
-
-
-class Variances:
-    """Standardizes the columns, in effect."""
-
-    def __init__(self, f: Objective, l2: float) -> None:
-        rows, columns = f.X.shape
-        self.has_intercept = f.size > columns
-        squares = np.einsum("ij,ij->j", f.X, f.X) / rows
-        self.means = np.ones(rows) @ f.X / rows if self.has_intercept else np.zeros(columns)
-        variances = np.maximum(squares - self.means**2, 1e-14 * squares)
-        curvature = f.y.mean() * (1 - f.y.mean())
-        diagonal = np.append(curvature * variances + l2, curvature)[: f.size]
-        self.scale = 1 / np.sqrt(np.where(diagonal > 0, diagonal, 1.0))
-
-    def to_weights(self, v: Vector) -> Vector:
-        w = self.scale * v
-        if self.has_intercept:
-            w[-1] -= self.means @ w[:-1]
-        return w
-
-    def to_gradient(self, g: Vector) -> Vector:
-        return self.scale * self.centred(g)
-
-    def centred(self, g: Vector) -> Vector:
-        """The gradient as it would be if the columns were centred."""
-        return np.append(g[:-1] - self.means * g[-1], g[-1]) if self.has_intercept else g
-
-
-class Cholesky:
-    """Of a Hessian, with pivoting. The weights of dependent columns stay where they are."""
-
-    def __init__(self, H: Matrix) -> None:
-        self.unseen = np.diag(H) == 0
-        self.scale = 1 / np.sqrt(np.where(self.unseen, 1.0, np.diag(H)))
-        unit = H * self.scale * self.scale[:, None]
-        factor, pivots, rank, _ = lapack.dpstrf(unit.T, tol=DEPENDENT, lower=True, overwrite_a=True)
-        self.kept, self.dependent = np.split(pivots - 1, [rank])
-        self.triangle, self.rest = np.asfortranarray(factor[:rank, :rank]), factor[rank:, :rank]
-
-    def to_weights(self, v: Vector) -> Vector:
-        w = np.zeros(len(self.scale))
-        w[self.kept] = lapack.dtrtrs(self.triangle, v, lower=True, trans=1)[0]
-        return self.scale * w
-
-    def to_gradient(self, g: Vector) -> Vector:
-        return np.asarray(lapack.dtrtrs(self.triangle, (self.scale * g)[self.kept], lower=True)[0])
-
-    def explains(self, g: Vector) -> bool:
-        """Whether the dependent columns are redundant, and so have no gradient of their own."""
-        own = (self.scale * g)[self.dependent] - self.rest @ self.to_gradient(g)
-        return bool((np.abs(own) < ROUNDING).all() and not g[self.unseen].any())
 
 
 class Descent:
@@ -119,7 +58,7 @@ class Descent:
 
     def __init__(self, f: Objective, w: Vector, most_updates: int) -> None:
         self.f, self.w, self.most_updates = f, w, most_updates
-        loss, self.g = f.loss_grad(w)
+        loss, self.g = _loss_grad(f, w)
         self.losses = [loss]
 
     @property
@@ -136,47 +75,56 @@ class Descent:
         self.w, self.g = w, g
         self.losses.append(loss)
 
-    def lbfgs(self, preconditioner: Preconditioner, tolerance: float, updates: int) -> bool:
-        """Return whether the squared gradient, preconditioned, fell below the tolerance."""
+    def lbfgs(self, preconditioner: Preconditioner, updates: int) -> Iterator[float]:
+        """Yield the squared norm of the preconditioned gradient: now, and after each update."""
         g = preconditioner.to_gradient(self.g)
         v, (S, Y) = np.zeros(len(g)), np.zeros((2, MEMORY, len(g)))
         f: Any = Preconditioned(self.f, self.w, preconditioner)
-        for t in range(2, 2 + updates):  # at t = 1 the rule would find this gradient again
-            if g @ g < tolerance or self.spent or self.separated:
-                break
-            moved, loss, g, S, Y = rules.lbfgs(f, v, t, self.losses[-1], g, S, Y, 1.0)
+        yield float(g @ g)
+        for t in range(updates):
+            if self.spent or self.separated:
+                return
+            direction = rules.two_loop(g, S, Y, t)
+            moved, loss, g_moved = rules.backtrack(f, v, self.losses[-1], g, direction, 1.0)
             if moved is v:  # the line search found nothing
-                break
-            v = moved
+                return
+            S[t % MEMORY], Y[t % MEMORY] = moved - v, g_moved - g
+            v, g = moved, g_moved
             self.move(f.w, loss, f.g)
-        return bool(g @ g < tolerance)
+            yield float(g @ g)
 
 
 class Preconditioned:
-    """What `rules.lbfgs` asks of an objective, in the new variables. It keeps the last w and g."""
-
-    sampled = False
+    """The objective in the new variables. It keeps the last w and g."""
 
     def __init__(self, f: Objective, origin: Vector, preconditioner: Preconditioner) -> None:
         self.f, self.origin, self.preconditioner = f, origin, preconditioner
 
     def loss_grad(self, v: Vector) -> tuple[float, Vector]:
         self.w = self.origin + self.preconditioner.to_weights(v)
-        loss, self.g = self.f.loss_grad(self.w)
+        loss, self.g = _loss_grad(self.f, self.w)
         return loss, self.preconditioner.to_gradient(self.g)
 
 
-def _by_variances(descent: Descent, l2: float) -> bool:
+def _loss_grad(f: Objective, w: Vector) -> tuple[float, Vector]:
+    """`f.loss_grad`, compiled. From Python, its loops over the weights cost more than a pass."""
+    g = np.empty(f.size)
+    return compiled(_fill_gradient, FLOAT(OBJECTIVE, VECTOR, VECTOR))(f, w, g), g
+
+
+def _fill_gradient(f: Objective, w: Vector, g: Vector) -> float:
+    return evaluate(f, w, g, f.X[:0], True)
+
+
+def _without_hessian(descent: Descent, l2: float) -> bool:
     """Spend about what a Hessian would cost. Return whether that reached the optimum."""
-    f, variances = descent.f, Variances(descent.f, l2)
-    updates = 20 + f.size // 8 if f.size <= MOST_COLUMNS else descent.most_updates
-    for tolerance in CONVERGED * 0.1 ** np.arange(8):
-        if not descent.lbfgs(variances, tolerance, updates):
-            break
-        if not l2:  # a small gradient proves nothing, but wider data can give no other evidence
-            return f.size > MOST_COLUMNS
-        # The penalty's curvature alone bounds the gap by ‖g‖² / (2 l2).
-        if np.sum(variances.centred(descent.g) ** 2) / l2 < 10 * CONVERGED:
+    f, low_rank = descent.f, LowRank(descent.f, l2)
+    too_wide = f.size > MOST_COLUMNS
+    for squared in descent.lbfgs(low_rank, descent.most_updates if too_wide else 20 + f.size // 8):
+        if squared < CONVERGED and not l2:
+            return too_wide  # a small gradient proves little, so a Hessian confirms it if one can
+        # The penalty's curvature alone bounds the gap.
+        if squared < CONVERGED and np.sum(low_rank.centred(descent.g) ** 2) / (2 * l2) < MOST_GAP:
             return True
     return descent.separated
 
@@ -184,7 +132,7 @@ def _by_variances(descent: Descent, l2: float) -> bool:
 def _by_hessians(descent: Descent) -> bool:
     """The sample grows whenever its Hessian has not done. Return whether one did."""
     f = descent.f
-    stride = int(np.clip(len(f.y) // max(2000, 4 * f.size), 1, 16))
+    stride = int(np.clip(len(f.y) // max(1500, 3 * f.size), 1, 16))
     sample = _every(stride, f)
     if stride > 2 and len(descent.losses) == 1:
         _start_from_sample(descent, sample)
@@ -196,7 +144,8 @@ def _by_hessians(descent: Descent) -> bool:
         explained = cholesky.explains(descent.g)
         if not explained and stride == 1:
             return False
-        settled = explained and descent.lbfgs(cholesky, CONVERGED, 8 + f.size // 20)
+        decrements = descent.lbfgs(cholesky, 8 + f.size // 20)
+        settled = explained and any(squared < CONVERGED for squared in decrements)
         if descent.separated:
             return True
         if settled and np.abs(scores(sample.X, descent.w - measured_at)).max() > 1:
