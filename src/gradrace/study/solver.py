@@ -25,6 +25,7 @@ WIDE = 100  # columns
 MEMORY = 10  # of L-BFGS
 MOST_HESSIANS = 12
 SEPARATED = 1e-4  # the loss at which to stop where it has no floor but 0
+MOST_ROUNDING = 1e-5  # in the loss, on going back from an orthogonal basis to the given columns
 MOST_GAP = 1e-7  # for a bound on the gap, which is usually far above it
 
 
@@ -191,4 +192,4 @@ def _exactly(descent: Descent) -> bool:
     loss, g = f.loss_grad(w)
     if loss < descent.losses[-1]:
         descent.move(w, loss, g)
-    return optimum.confirmed
+    return optimum.confirmed and abs(loss - optimum.loss) < MOST_ROUNDING
