@@ -7,6 +7,11 @@ import pytest
 from gradrace.core.jit import FLOAT, compile_entry, jitable_copy
 
 LOSS = "import gradrace; print(gradrace.LogisticRegression(0).loss([[100.0]], [1]))"
+LARGE = """
+import gradrace, numpy as np
+X = np.random.default_rng(0).normal(size=(42_000, 50))  # enough to be shared among threads
+gradrace.fit(X, X[:, 0] > X[:, 1] ** 3, "newton", steps=1)
+"""
 ENGINE = "from gradrace.core.cache import ENGINE; print(ENGINE)"
 
 
@@ -36,6 +41,12 @@ def test_the_cache_holds_across_processes_and_never_goes_stale(copy_checkout, sh
     helper = next(source.rglob("exp.py"))  # not the file of the function that is cached
     edit(helper, "series * power_of_two", "series * power_of_two / 2")
     assert run()[1] != cold[1]
+
+
+def test_a_second_process_compiles_nothing(shell, tmp_path):
+    (tmp_path / "large.py").write_text(LARGE)
+    shell("python large.py", tmp_path)
+    assert "Compiling" not in shell("python large.py", tmp_path)
 
 
 def test_results_are_filed_under_all_code_but_the_rules(copy_checkout, shell, tmp_path):

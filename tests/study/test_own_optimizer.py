@@ -175,6 +175,32 @@ def test_an_integer_that_goes_wrong_is_an_error_at_its_line(cleveland, scaled_la
         gradrace.fit(cleveland, optimizer=scaled_late(expression), steps=30)
 
 
+def test_an_update_in_place_may_overlap_and_a_loop_may_set_a_variable(cleveland, caplog):
+    @gradrace.optimizer
+    def smoothed(f, w, t, count: int, alpha=0.1):
+        for _ in range(2):
+            g = f.grad(w)
+        g[1:] += g[:-1]
+        g /= 2 + g * g
+        w -= alpha * g
+        return w, count
+
+    ours = gradrace.fit(cleveland, optimizer=smoothed, init="zeros", steps=30)
+    np.testing.assert_allclose(ours.w, in_python(smoothed.rule, cleveland, 30), rtol=1e-9)
+    assert "uncompiled" not in caplog.text
+
+
+def test_a_variable_that_is_unset_late_is_an_error(cleveland):
+    @gradrace.optimizer
+    def warm_up(f, w, t, alpha=0.1):
+        if t < 20:
+            rate = alpha * t / 20
+        return w - rate * f.grad(w)
+
+    with pytest.raises(ValueError, match=r"line \d+: .*rate"):
+        gradrace.fit(cleveland, optimizer=warm_up, steps=30)
+
+
 def test_integer_state_is_never_rounded(cleveland):
     @gradrace.optimizer
     def tripling(f, w, count: int, alpha=0.1):

@@ -1,5 +1,6 @@
 """Which of the users' rules can be ranked on work."""
 
+import inspect
 import re
 from dataclasses import replace
 
@@ -7,8 +8,10 @@ import numpy as np
 import pytest
 
 import gradrace
+from gradrace.core.objective import Objective
 from gradrace.study.optimizers import built_in, resolve
 from gradrace.study.own_work import why_uncounted
+from gradrace.study.own_work.meter import Bowl
 from gradrace.study.task import Task
 
 HEAD = """\
@@ -113,6 +116,11 @@ def test_ordinary_arithmetic_is_ranked(verdict, body):
 def test_the_built_in_rules_would_be_ranked_as_a_users(cleveland, root, name):
     rule = resolve(root / name if name.endswith(".py") else name)
     assert Task(cleveland).admit(replace(rule, own=True)).uncounted is None
+
+
+def test_rules_are_counted_on_all_that_the_objective_offers():
+    methods = [name for name, value in vars(Objective).items() if inspect.isfunction(value)]
+    assert {name for name in methods if not name.startswith("_")} <= set(vars(Bowl))
 
 
 def test_trying_branches_leaves_no_trace(verdict, capsys):

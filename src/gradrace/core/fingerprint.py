@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 from cloudpickle import dumps
 from numba import types
+from numba.core.runtime import rtsys
 
 INSTALLED = (sysconfig.get_path("purelib"), sysconfig.get_path("platlib"))
 # Where Numba's functions and intrinsics, and functools' caches, keep the function that they wrap.
@@ -99,6 +100,7 @@ def _walk_object(value: Any, seen: set[int], wanted: tuple[str, ...]) -> Iterato
         yield str(value)
     elif isinstance(value, type) and not is_library(value.__module__):
         members = {k: v for k, v in vars(value).items() if not k.startswith("__") or callable(v)}
+        members.pop("_abc_impl", None)  # an abstract class's cache
         yield from walk([members, value.__bases__], inside, wanted)
     elif not is_library(type(value).__module__) and hasattr(value, "__dict__"):
         yield from walk([type(value), vars(value)], inside, wanted)
@@ -142,6 +144,8 @@ def stable(part: object) -> object:
         return _pickled(part) if is_library(library) else "function"  # whose code follows
     if isinstance(part, set | frozenset):
         return sorted(repr(list(ingredients(item, set()))) for item in part)
+    if part is rtsys:  # Numba's one runtime, which cannot be pickled
+        return "rtsys"
     if isinstance(part, np.ndarray):
         return part.shape, part.dtype.str, hashlib.sha256(part.tobytes()).hexdigest()
     return _pickled(part)

@@ -16,7 +16,9 @@ from numba.core.compiler import CompilerBase, DefaultPassBuilder
 from numba.core.compiler_machinery import AnalysisPass, register_pass
 from numba.core.lowering import Lower
 from numba.core.typed_passes import NativeLowering, NopythonTypeInference
+from numba.core.untyped_passes import IRProcessing
 
+from gradrace.core.unset import CheckUnsetVariables
 from gradrace.errors import InputError
 
 FLOAT = types.float64
@@ -112,8 +114,8 @@ def _place(location: Any) -> str:
     return f"{location.filename}, line {location.line}"
 
 
-class CheckedIntegers(Lower):  # type: ignore[misc]
-    """Ahead of each operation that gives an integer, emits a check that the result fits."""
+class CheckedOperations(Lower):  # type: ignore[misc]
+    """Checks that each integer result fits, and keeps `a += b` from reading what it has written."""
 
     def lower_expr(self, result_type: Any, expression: Any) -> Any:
         function, arguments = _operation(expression, self.fndesc.typemap)
@@ -124,7 +126,17 @@ class CheckedIntegers(Lower):  # type: ignore[misc]
             estimate = self.context.get_function(ESTIMATES[function], FLOAT(FLOAT, FLOAT))
             operands = [self._as_float(argument) for argument in arguments]
             self._require_fit(estimate(self.builder, operands), expression.loc)
+        elif expression.op == "inplace_binop" and all(isinstance(k, types.Array) for k in kinds):
+            return self._update_from_copy(result_type, expression.fn, arguments)
         return super().lower_expr(result_type, expression)
+
+    def _update_from_copy(self, result_type: Any, update: Any, arguments: list[Any]) -> Any:
+        """As in NumPy, where the two arrays may overlap: a[1:] += a[:-1]."""
+        signature = result_type(*(self.typeof(argument.name) for argument in arguments))
+        arrays = [self.loadvar(argument.name) for argument in arguments]
+        return self.context.compile_internal(
+            self.builder, lambda target, source: update(target, source.copy()), signature, arrays
+        )
 
     def _as_float(self, variable: Any) -> Any:
         value, kind = self.loadvar(variable.name), self.typeof(variable.name)
@@ -143,14 +155,15 @@ class CheckedIntegers(Lower):  # type: ignore[misc]
 @register_pass(mutates_CFG=True, analysis_only=False)
 class CheckedLowering(NativeLowering):  # type: ignore[misc]
     _name = "gradrace_checked_lowering"
-    lowering_class = CheckedIntegers
+    lowering_class = CheckedOperations
 
 
 class LikePython(CompilerBase):  # type: ignore[misc]
-    """Numba's usual pipeline with both passes. Give it as the option `pipeline_class`."""
+    """Numba's usual pipeline with these passes. Give it as the option `pipeline_class`."""
 
     def define_pipelines(self) -> list[Any]:
         pipeline = DefaultPassBuilder.define_nopython_pipeline(self.state)
+        pipeline.add_pass_after(CheckUnsetVariables, IRProcessing)
         pipeline.add_pass_after(RefuseDifferences, NopythonTypeInference)
         pipeline.passes = [
             (CheckedLowering if stage is NativeLowering else stage, description)
