@@ -63,10 +63,18 @@ def test_a_copy_is_known_by_its_bytes(tmp_path, monkeypatch):
     assert (copy.name, copy.threshold, copy.audit) == ("Cleveland", 0.36, load().audit)
 
 
-def test_cleveland_imports_nothing_heavy():
-    code = "import sys, gradrace.datasets as d; d.load(); print(*sys.modules)"
-    modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {"duckdb", "pooch", "scipy", "sklearn"} & set(modules)
+def test_data_that_needs_no_split_or_scaler_imports_neither(tmp_path):
+    save(load(), tmp_path / "data.npz")
+    code = """
+import pathlib, sys
+from gradrace.datasets import from_arrays, load, matrix, restore
+load("blobs"), load("xor"), from_arrays([[1], [2]], [0, 1]), matrix.split(5, 0)
+data = restore(pathlib.Path("data.npz"))
+assert not {"pandas", "pyarrow"} & set(sys.modules)
+data.transform([[1] * 13])
+assert not {"chardet", "pooch", "scipy", "sklearn"} & set(sys.modules)
+"""
+    subprocess.run([sys.executable, "-c", code], check=True, cwd=tmp_path)
 
 
 def test_blobs():

@@ -89,10 +89,39 @@ def test_columns_that_are_no_features_are_named(read):
     assert "Left out (an identifier or free text): name." in data.audit["lines"]
 
 
+@pytest.mark.parametrize(
+    "counter",
+    [range(1, 41), range(40), range(40, 0, -1), range(501, 541), [*range(2, 41), 1]],
+)
+def test_a_column_that_counts_the_rows_is_left_out_whatever_its_name(read, counter):
+    text = table(obs=counter, x=np.sin(range(40)))
+    assert read(text).columns == ("x", "bias")
+    assert read(text, drop="none").columns == ("obs", "x", "bias")
+
+
+def test_a_count_is_a_feature_where_it_is_the_only_one_or_starts_again(read):
+    assert read(table(hours=range(1, 21))).columns == ("hours", "bias")
+    assert "visit" in read(table(visit=[*range(1, 11)] * 4, x=np.sin(range(40)))).columns
+
+
+def test_codes_that_are_partly_digits_are_no_numbers(read):
+    codes = [f"AB-{900 + i}" if i % 5 == 0 else str(31000 + 7 * i) for i in range(30)]
+    assert list(read(table(ticket=codes, x=np.sin(range(30)))).audit["left_out"]) == ["ticket"]
+
+
+def test_a_column_of_rare_levels_only_adds_nothing():
+    random = np.random.default_rng(0)
+    shops = [f"shop {i}" for i in random.integers(300, size=2000)]
+    frame = pd.DataFrame({"shop": shops, "x": random.normal(size=2000), "y": [0, 1] * 1000})
+    data = load(frame)
+    assert data.columns == ("x", "bias")
+    assert any("Rare levels pooled" in line for line in data.audit["lines"])
+
+
 def test_a_likely_identifier_is_kept_with_a_warning(read):
-    data = read(table(code=range(1000, 1060)))
+    data = read(table(code=range(1000, 1180, 3)))
     assert data.columns == ("code", "bias")
-    assert "drop='code'" in data.audit["notes"][0]
+    assert "drop=code" in data.audit["notes"][0]
 
 
 def test_a_frame_of_many_types():
@@ -111,7 +140,21 @@ def test_a_frame_of_many_types():
 
 @pytest.mark.parametrize(
     ("no", "yes"),
-    [("0", "1"), ("-1", "+1"), ("1", "2"), ("no", "yes"), ("False", "True"), ("-", "+")],
+    [
+        ("0", "1"),
+        ("-1", "+1"),
+        ("1", "2"),
+        ("no", "yes"),
+        ("False", "True"),
+        ("-", "+"),
+        ("not fraud", "fraud"),
+        ("non-event", "event"),
+        ("no_disease", "disease"),
+        ("did not buy", "bought"),
+        ("unpaid", "paid"),
+        ("normal", "abnormal"),
+        ("north", "south"),
+    ],
 )
 def test_label_codings(read, no, yes):
     data = read(labelled([yes, no, f" {no.upper()}", yes.upper(), yes]))
@@ -190,7 +233,7 @@ def test_rare_levels_of_a_column_with_many_are_pooled():
     data = load(pd.DataFrame({"shop": shops, "y": [0, 1] * 210}), test_size=0)
     assert sorted(data.columns) == ["bias", "shop=(rare)", "shop=south"]
     assert (data.X[:, data.columns.index("shop=(rare)")] > 0).sum() == 120
-    assert any("pooled 60 rare levels" in line for line in data.audit["lines"])
+    assert any("pooled" in line and "shop (60 of 62)" in line for line in data.audit["lines"])
 
 
 def test_a_rare_level_among_few_keeps_its_column():

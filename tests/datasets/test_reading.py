@@ -54,6 +54,7 @@ SAME_TABLE = {
     "aligned": PLAIN.replace(",", "   ").replace("\n", "\n "),
     "spaces and decimal commas": PLAIN.replace(",", " ").replace(".", ","),
     "numpy's header": "# " + PLAIN,
+    "numpy's header, with spaces": "# A small trial here\n# " + PLAIN.replace(",", " "),
     "pandas' index": FRAME.to_csv(),
     "R's row names": FRAME.to_csv(index_label=False),
 }
@@ -90,7 +91,7 @@ def test_a_category_may_be_called_total_or_average(read):
     ],
 )
 def test_headers(read, first, columns):
-    data = read(first + BODY.replace("Bern", "5").replace("Zürich", "7"))
+    data = read(first + BODY.replace("Bern", "5").replace("Zürich", "7"), encoding="utf-8")
     assert (data.columns[:-1], len(data.y)) == (columns, 6)
 
 
@@ -104,13 +105,56 @@ def test_numeric_names_above_a_sorted_table(read):
     assert len(read("400,410,420,kind\n" + rows, positive="a").y) == 750
 
 
+def test_a_short_first_line_of_facts_is_no_sample(read):
+    rows = "".join(f"{i}.5,2,1,7,3,{i % 2}\n" for i in range(8))
+    assert len(read("8,5,benign\n" + rows).y) == 8
+
+
+def test_a_short_header_that_pandas_numbered(read):
+    text = pd.DataFrame(FRAME[["sick", "age", "dose"]].to_numpy()).to_csv(index=False)
+    assert read(text, label="x1").y.tolist() == read(text, label=0).y.tolist() == list(FRAME.sick)
+
+
+@pytest.mark.parametrize("note", ["'tis", "'so called'", "5' 3", "a;b", "two words", "back\\slash"])
+def test_marks_in_a_cell_do_not_change_the_dialect(read, note):
+    frame = FRAME.assign(city=[note, "red, dark", note, note, "plain", note])
+    assert_same(read(frame.to_csv(index=False)), load(frame, test_size=0))
+
+
+def test_quotes_escaped_by_a_backslash(read):
+    data = read(PLAIN.replace("Zürich", r'"the \"old\", town"'))
+    assert data.columns[2] == 'city=the "old", town'
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding"),
+    [
+        ("Temp °C", "cp1252"),
+        ("возраст пациента", "cp1251"),
+        ("患者の年齢と体重", "cp932"),
+        ("Größe", "utf-16-be"),
+    ],
+)
+def test_encodings(read, name, encoding):
+    content = PLAIN.replace("age", name).replace("ü", "u").encode(encoding)
+    assert read(content).columns[0] == name
+
+
+def test_a_named_encoding_is_used_or_refused(read):
+    content = PLAIN.replace("age", "wiek ż").encode("cp1250")
+    assert read(content, encoding="cp1250").columns[0] == "wiek ż"
+    for wrong in ("utf-8", "latin-99", "hex"):
+        with pytest.raises(InputError, match=f"cannot be read as {wrong}"):
+            read(content, encoding=wrong)
+
+
 def test_cells_with_line_breaks(read):
     assert len(read('1.5,one,0\n2.5,"a\nb",1\n3.5,"a\nb",0\n' * 2).y) == 6
 
 
 def test_label_settles_a_doubtful_first_row(read):
     text = "length,spam\n3.5,spam\n4.5,ham\n1.5,spam\n"
-    with pytest.raises(InputError, match=r"Row 1 could be a header or a sample.*label='spam'"):
+    with pytest.raises(InputError, match=r"Row 1 could be a header or a sample.*label=spam"):
         read(text)
     assert read(text, label="spam").columns == ("length", "bias")
 
@@ -152,13 +196,13 @@ def test_a_workbook(tmp_path):
         FRAME.to_excel(book, sheet_name="Trial", startrow=2, startcol=1)
     data = load(tmp_path / "book.xlsx", test_size=0)
     assert_same(data)
-    assert "Read the sheet 'Trial', the largest of 2." in data.audit["lines"]
+    assert "Read the sheet 'Trial'." in data.audit["lines"]
 
 
 def test_parquet_with_an_index_and_lists(read):
     content = FRAME.set_axis(list("abcdef")).assign(tags=[[1]] * 6).to_parquet()
     assert_same(read(content, drop="tags"))
-    with pytest.raises(InputError, match="drop='tags'"):
+    with pytest.raises(InputError, match="drop=tags"):
         read(content, label="sick")
 
 
@@ -169,7 +213,7 @@ def test_parquet_with_an_index_and_lists(read):
         (lambda: gzip.compress((PLAIN + BODY * 3000).encode()), "Reading"),
         (lambda: "1,0\n" * 20_000, "20,001 rows × 2 columns"),
         (lambda: pd.DataFrame(np.zeros((20_000, 2))).to_parquet(), "20,000 rows × 2 columns"),
-        (lambda: "".join(f"c{i // 25},{i % 2}\n" for i in range(2500)), "one-hot.*drop='x1'"),
+        (lambda: "".join(f"c{i // 25},{i % 2}\n" for i in range(2500)), "one-hot.*drop=x1"),
     ],
 )
 def test_memory_limits(read, monkeypatch, content, message):

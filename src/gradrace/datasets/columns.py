@@ -2,21 +2,28 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
-from gradrace.datasets import numeric
-from gradrace.datasets.options import folded
+from gradrace.datasets.labels import comparable
+from gradrace.datasets.matrix import Floats
+from gradrace.datasets.numeric import Written, plain_numbers, with_nulls
+from gradrace.datasets.options import Options, folded, is_none
 from gradrace.datasets.phrases import listed, shown
-from gradrace.datasets.spelling import DATE, is_number
-from gradrace.datasets.table import Table
+from gradrace.datasets.preparation import Notation
+from gradrace.datasets.spelling import DATE, GAPS, is_number
+from gradrace.datasets.table import Mask, Table, is_text, matches
 from gradrace.errors import InputError
 
-IDENTIFIER = re.compile(r"(?i:id|index|row|no\.?|#|unnamed: \d+|.*[ _.]id|id[ _.].*)|.*[a-z]I[Dd]")
+IDENTIFIER = re.compile(
+    r"(?i:id|index|row[ _.]?(names?)?|no\.?|#|unnamed: \d+|.*[ _.]id|id[ _.].*)|.*[a-z]I[Dd]"
+)
+REGIONS = {"EU", "EMEA", "APAC", "LATAM"}  # beside these, NA may be North America
+LARGEST = 1e150  # its square still fits a float
+
+Gaps = tuple[str, ...]  # the cells that mean "missing" besides the usual ones
 
 
 @dataclass(frozen=True)
@@ -24,110 +31,152 @@ class Column:
     """Numbers, or positions in `levels`. A gap is NaN."""
 
     name: str
-    values: NDArray[np.float64]
+    values: Floats
     levels: tuple[str, ...] = ()
+    notation: Notation = field(default_factory=Notation)
     left_out: str = ""  # the reason, if it is no feature
     note: str = ""
 
-    def at(self, rows: NDArray[np.bool_]) -> "Column":
+    def at(self, rows: Mask) -> "Column":
         return self if rows.all() else replace(self, values=self.values[rows])
 
-
-def read_label(table: Table, name: str, mark: str | None) -> Column:
-    """Any two values make a label, even a number and a word."""
-    cells = table.cells[name]
-    is_pair = numeric.is_text(cells) and len(pc.unique(cells)) <= 2
-    values = numeric.plain_numbers(cells) if is_pair else _numbers(table, name, mark)
-    return _categories(name, _text(table, name)) if values is None else Column(name, values)
+    def distinct(self) -> Floats:
+        return np.unique(self.values[~np.isnan(self.values)])
 
 
-def read_feature(table: Table, name: str, mark: str | None) -> Column:
-    values = _numbers(table, name, mark)
-    if values is not None:
-        return _judged_numbers(table, Column(name, values))
-    text = _text(table, name)
-    present = text.drop_null()
-    if not len(present):
-        return _left_out(name, "empty")
-    if numeric.matches(present[:1000], DATE).mean() > 0.5:
-        return _left_out(name, "dates or times")
-    distinct = len(pc.unique(present))
-    if distinct == len(present) > 2 or distinct > max(20, len(present) / 2):
-        return _left_out(name, "an identifier or free text")
-    return _categories(name, text)
-
-
-def _left_out(name: str, reason: str) -> Column:
+def left_out(name: str, reason: str) -> Column:
     return Column(name, np.empty(0), left_out=reason)
 
 
-def _text(table: Table, name: str) -> pa.ChunkedArray:
+def read_label(table: Table, name: str, mark: str | None, gaps: Gaps) -> Column:
+    """Any two values make a label, even a number and a word."""
     cells = table.cells[name]
-    try:
-        return numeric.with_nulls(pc.utf8_trim_whitespace(cells.cast(pa.large_string())))
-    except pa.ArrowException as error:
-        raise InputError(
-            f"Column {name!r} holds {cells.type}, which is neither numbers nor text. "
-            f"Leave it out with drop={name!r}."
-        ) from error
+    is_pair = is_text(cells) and len(pc.unique(cells)) <= 2
+    if is_pair and plain_numbers(cells) is None:
+        return read_categories(table, name, gaps)
+    column = _detect_numbers(table, name, "." if is_pair else mark, gaps)
+    return column or read_categories(table, name, gaps, _is_among_codes(table, name))
 
 
-def _numbers(table: Table, name: str, mark: str | None) -> NDArray[np.float64] | None:
+def read_feature(table: Table, name: str, mark: str | None, options: Options) -> Column:
+    if column := _detect_numbers(table, name, mark, options.gap_values):
+        return _judge_numbers(table, column, keeps_counter=is_none(options.drop))
+    text = table.text(name)
+    present = with_nulls(text, GAPS).drop_null()
+    if len(present) and matches(present[:1000], DATE).mean() > 0.5:
+        return left_out(name, "dates or times")
+    distinct = len(pc.unique(present))
+    if distinct == len(present) > 2 or distinct > max(20, len(present) / 2):
+        return left_out(name, "an identifier or free text")
+    column = read_categories(table, name, options.gap_values, _is_among_codes(table, name))
+    return column if column.levels else left_out(name, "empty")
+
+
+def read_numbers(table: Table, name: str, gaps: Gaps, notation: Notation) -> Column:
+    """A column that is known to hold numbers in this notation."""
     cells = table.cells[name]
-    is_text = numeric.is_text(cells)
+    values = None if is_text(cells) else plain_numbers(cells)
+    if values is None:
+        values = Written.of(table, name, gaps).numbers(notation)
+    return _checked_numbers(table, Column(name, values, notation=notation), gaps)
+
+
+def read_categories(table: Table, name: str, gaps: Gaps, na_is_level: bool = False) -> Column:
+    """Spellings that differ only in case or spacing are one category, under the commonest."""
+    encoded = table.text(name).fill_null("").combine_chunks().dictionary_encode()
+    cells, codes = encoded.dictionary.to_pylist(), np.asarray(encoded.indices)
+    usual_gaps = set(GAPS) - {"NA"} if na_is_level else set(GAPS)
+    further_gaps = set(map(level_key, gaps))
+    keys = {cell: level_key(cell) for cell in cells if cell not in usual_gaps}
+    keys = {cell: key for cell, key in keys.items() if key not in further_gaps}
+    spelling: dict[str, str] = {}
+    for i in np.argsort(-np.bincount(codes), stable=True):
+        if cells[i] in keys:
+            spelling.setdefault(keys[cells[i]], unicodedata.normalize("NFC", cells[i]))
+    position = {key: i for i, key in enumerate(sorted(spelling))}
+    levels = tuple(spelling[key] for key in position)
+    by_cell = [position[keys[cell]] if cell in keys else np.nan for cell in cells]
+    notes = []
+    if len(levels) < len(keys):
+        changed = [(cell, spelling[key]) for cell, key in keys.items() if cell != spelling[key]]
+        merged = (f"{shown(cell)} as {shown(level)}" for cell, level in changed)
+        notes.append(f"In {name}, read {listed(merged, 3)}.")
+    if 0 < sum(map(is_number, levels)) < len(levels):
+        examples = listed(map(shown, levels))
+        notes.append(f"{name} has numbers and words, read as categories: {examples}.")
+    return Column(name, np.array(by_cell, dtype=np.float64)[codes], levels, note=" ".join(notes))
+
+
+def level_key(cell: str) -> str:
+    """What categories are compared by. pandas turns the code 1 into 1.0 beside a gap."""
+    return folded(cell).removesuffix(".0")
+
+
+def _is_among_codes(table: Table, name: str) -> bool:
+    """Whether the column's values are codes like NA, as those of countries and regions are."""
+    others = set(pc.unique(table.text(name)).drop_null().to_pylist()) - set(GAPS)
+    are_pairs = all(re.fullmatch("[A-Z]{2}", cell) for cell in others)
+    return bool(others) and (are_pairs or bool(others & REGIONS))
+
+
+def _detect_numbers(table: Table, name: str, mark: str | None, gaps: Gaps) -> Column | None:
+    """`mark` is the decimal mark that the table proves, if it proves one."""
+    cells = table.cells[name]
     # 1.500 is plain only where the table is known to use decimal points.
-    in_doubt = is_text and mark != "." and pc.any(pc.match_substring(cells, ".")).as_py()
-    values = None if in_doubt else numeric.plain_numbers(cells)
-    if values is None and is_text:
-        values = numeric.written_numbers(cells, name, table.rows, mark)
-    if values is not None and (too_large := np.abs(values) > 1e150).any():
+    in_doubt = is_text(cells) and mark != "." and pc.any(pc.match_substring(cells, ".")).as_py()
+    values = None if in_doubt else plain_numbers(cells)
+    if values is not None:
+        return _checked_numbers(table, Column(name, values, notation=Notation(mark or ".")), gaps)
+    if not is_text(cells):
+        return None
+    written = Written.of(table, name, gaps)
+    notation = written.notation(mark)
+    if notation is None:
+        return None
+    return _checked_numbers(table, Column(name, written.numbers(notation), notation=notation), gaps)
+
+
+def _checked_numbers(table: Table, column: Column, gaps: Gaps) -> Column:
+    """With the user's gaps emptied, however they are written: -9 is -9.0 too."""
+    values = column.values
+    if codes := [code for code in map(comparable, gaps) if isinstance(code, float)]:
+        values = np.where(np.isin(values, codes), np.nan, values)
+    if (too_large := np.abs(values) > LARGEST).any():
         index = int(too_large.argmax())
+        cell = table.cells[column.name][index].as_py()
         raise InputError(
-            f"Column {name!r} has {shown(cells[index].as_py())} in row {table.rows[index]}, "
+            f"Column {column.name!r} has {shown(cell)} in row {table.rows[index]}, "
             "which is too large to scale. Make it an ordinary number, or empty it."
         )
-    return values
+    return replace(column, values=values)
 
 
-def _judged_numbers(table: Table, column: Column) -> Column:
+def _judge_numbers(table: Table, column: Column, keeps_counter: bool) -> Column:
     name, values = column.name, column.values
     if np.isnan(values).all():
-        return _left_out(name, "empty")
-    is_first = name == table.cells.field(0).name
-    is_called_so = IDENTIFIER.fullmatch(name) or (is_first and name in table.unnamed)
-    if not (is_first or is_called_so) or not (values == values.round()).all():
+        return left_out(name, "empty")
+    if not (values == values.round()).all():
         return column
-    distinct = len(np.unique(values)) / len(values)
-    if is_called_so and distinct == 1:
-        return _left_out(name, "an index or identifier")
-    if is_called_so or (distinct > 0.9 and len(values) >= 50):
-        note = f"{name} looks like an identifier, but was kept. To leave it out: drop={name!r}."
-        return replace(column, note=note)
+    is_first = name == table.cells.field(0).name
+    is_called_so = bool(IDENTIFIER.fullmatch(name)) or (is_first and name in table.unnamed)
+    if is_called_so and len(np.unique(values)) == len(values):
+        return left_out(name, "an index or identifier")
+    # A table's only feature, such as the hours 1 to 10, is there to be learned from.
+    if not keeps_counter and table.cells.num_columns > 2 and _counts_rows(values, is_first):
+        return left_out(name, "it counts the rows; drop=none keeps it")
+    if is_called_so or (is_first and len(np.unique(values)) > 0.9 * len(values) >= 45):
+        remedy = f"To leave it out: {table.drop_key(name)}."
+        return replace(column, note=f"{name} looks like an identifier, but was kept. {remedy}")
     return column
 
 
-def _categories(name: str, text: pa.ChunkedArray) -> Column:
-    """Spellings that differ only in case or spacing are one category, under the commonest."""
-    encoded = text.combine_chunks().dictionary_encode()
-    cells = encoded.dictionary.to_pylist()
-    codes = np.asarray(encoded.indices.fill_null(len(cells)))
-    keys = [folded(cell) for cell in cells]
-    spelling: dict[str, str] = {}
-    for i in np.argsort(-np.bincount(codes)[: len(cells)], stable=True):
-        spelling.setdefault(keys[i], unicodedata.normalize("NFC", cells[i]))
-    position = {key: i for i, key in enumerate(sorted(spelling))}
-    levels = tuple(spelling[key] for key in position)
-    values = np.array([*(position[key] for key in keys), np.nan])[codes]
-    notes = []
-    if len(levels) < len(cells):
-        merged = [
-            f"{shown(cell)} as {shown(spelling[key])}"
-            for cell, key in zip(cells, keys, strict=True)
-            if cell != spelling[key]
-        ]
-        notes.append(f"In {name}, read {listed(merged, 3)}.")
-    if 0 < sum(map(is_number, levels)) < len(levels):
-        notes.append(
-            f"{name} has numbers and words, read as categories: {listed(map(shown, levels))}."
-        )
-    return Column(name, values, levels, note=" ".join(notes))
+def _counts_rows(values: Floats, is_first: bool) -> bool:
+    """Whether whole numbers run 1, 2, 3 or 0, 1, 2, up or down.
+
+    A long first column may also start elsewhere, or have been shuffled.
+    """
+    if len(values) < 8 or np.ptp(values) != len(values) - 1:
+        return False
+    if is_first and len(values) >= 30:
+        return len(np.unique(values)) == len(values)
+    return bool(values.min() in (0, 1) and (np.abs(np.diff(values)) == 1).all())

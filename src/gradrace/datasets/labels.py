@@ -1,20 +1,26 @@
-"""Which of a label's values count as 1. Files and arrays share this rule."""
+"""From a label's distinct values to classes. Files and arrays share this rule."""
 
+import re
 from collections.abc import Sequence
 
-from gradrace.datasets.options import folded, items
-from gradrace.datasets.phrases import listed, shown
+from gradrace.datasets.options import as_typed, folded, items
+from gradrace.datasets.phrases import listed, plain, shown
 from gradrace.errors import InputError
 
 # These mean 0 even where they sort last, as in ja/nein or +/-.
 NEGATIVE = {"-", "no", "nein", "nee", "nej", "não", "нет", "negative", "normal", "healthy"}
+NEGATION = re.compile(r"(?:^|[ _])(?:no|not|non|never|without|nicht|keine?|\w+n't)[ _.-]")
+NEGATING_PREFIXES = ("no", "not", "non", "un", "in", "im", "ir", "il", "dis")
 # YAML turns yes and no into booleans before they get here.
 SPELLINGS = {True: ("true", "yes", "on", 1.0), False: ("false", "no", "off", 0.0)}
+MOST_GRADES = 20  # a label with more values is a measurement, so none is offered as positive
+
+Key = float | str
 
 
-def positives(values: Sequence[object], positive: object, what: str, remedy: str) -> list[bool]:
-    """For each distinct value, whether it is positive. `remedy` is for too many values."""
-    keys = [_key(value) for value in values]
+def class_numbers(values: Sequence[object], positive: object, what: str, remedy: str) -> list[int]:
+    """The class of each distinct value. `remedy` is for a label with too few or too many."""
+    keys = [comparable(value) for value in values]
     found = f"{what} holds {listed(map(shown, values), 10)}"
     distinct = set(keys)
     if len(distinct) < 2:
@@ -24,13 +30,33 @@ def positives(values: Sequence[object], positive: object, what: str, remedy: str
     if positive is not None:
         chosen = _chosen(distinct, positive, found)
     elif len(distinct) == 2:
-        chosen = {max(distinct, key=lambda key: (key not in NEGATIVE, isinstance(key, str), key))}
+        chosen = {max(distinct, key=lambda key: _positivity(key, distinct))}
     else:
         raise InputError(f"{found}: {len(distinct):,} values, not two. {remedy}")
-    return [key in chosen for key in keys]
+    return [int(key in chosen) for key in keys]
 
 
-def _key(value: object) -> float | str:
+def class_labels(values: Sequence[object], numbers: Sequence[int]) -> tuple[object, ...]:
+    """What `Dataset.classes` holds, given the distinct values and the class of each."""
+    members: list[dict[Key, object]] = [{} for _ in range(max(numbers) + 1)]
+    for value, number in zip(values, numbers, strict=True):
+        members[number].setdefault(comparable(value), value)
+    spelled = [list(group.values()) for group in members]
+    if all(len(group) == 1 for group in spelled):
+        return tuple(group[0] for group in spelled)
+    return tuple(listed(group, 10) for group in spelled)
+
+
+def offer_positive(values: Sequence[object]) -> str:
+    """Advice for a label with more than two values."""
+    if not 2 < len(values) <= MOST_GRADES:
+        return ""
+    names = [plain(value) for value in values]
+    one, several = as_typed("positive", names[-1]), as_typed("positive", *names[1:])
+    return f"Say which count as 1, as in {one} or {several}."
+
+
+def comparable(value: object) -> Key:
     """What values are compared by, so that 1 is 1.0 and 1,0, and "Yes " is "yes"."""
     text = folded(value)
     try:
@@ -39,13 +65,21 @@ def _key(value: object) -> float | str:
         return text
 
 
-def _chosen(keys: set[float | str], positive: object, found: str) -> set[float | str]:
-    wanted = [positive] if _key(positive) in keys else items(positive)
-    chosen: set[float | str] = set()
+def _positivity(key: Key, both: set[Key]) -> tuple[bool, bool, bool, Key]:
+    """Of two values, the one that sorts last by this counts as 1."""
+    opposites = {f"{prefix}{other}" for prefix in NEGATING_PREFIXES for other in both}
+    is_negated = key in opposites or bool(NEGATION.search(str(key)))
+    return key not in NEGATIVE, not is_negated, isinstance(key, str), key
+
+
+def _chosen(keys: set[Key], positive: object, found: str) -> set[Key]:
+    wanted = [positive] if comparable(positive) in keys else items(positive)
+    chosen: set[Key] = set()
     for item in wanted:
-        matches = keys.intersection(SPELLINGS[item] if isinstance(item, bool) else [_key(item)])
+        spellings = SPELLINGS[item] if isinstance(item, bool) else [comparable(item)]
+        matches = keys.intersection(spellings)
         # A scale such as [1,2,3,4] may have grades that one file lacks. A word is a typo.
-        if not matches and isinstance(_key(item), str):
+        if not matches and isinstance(comparable(item), str):
             raise InputError(f"{found}, but no {shown(item)}. Give one of these as positive.")
         chosen |= matches
     if not chosen or chosen == keys:

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 GENERATED = {"blobs": synthetic.blobs, "xor": synthetic.xor}
-CHOICES = "Give cleveland, blobs, xor, or the path of a CSV, xlsx or Parquet file."
+CHOICES = "Give cleveland, blobs, xor, or a CSV, xlsx, Parquet, ARFF, npz or LIBSVM file."
 
 
 def load(
@@ -37,7 +37,7 @@ def load(
         data: "cleveland", "blobs", "xor", a file's path or a DataFrame.
         label: The column to predict. By default, the last.
         positive: The label's value, or list of values, that counts as 1.
-        drop: A column, or list of columns, to leave out.
+        drop: A column, or list of columns, to leave out. "none" keeps one that counts the rows.
         missing: "drop" leaves out rows with gaps, and "impute" fills the gaps.
             By default they are left out, unless they are over a third of the rows.
         test_size: The share of rows to hold out.
@@ -68,7 +68,7 @@ def _from_frame(frame: object, options: Options) -> Dataset:
     import pandas as pd
 
     from gradrace.datasets.prepare import prepare
-    from gradrace.datasets.reading.formats import read_frame
+    from gradrace.datasets.reading.typed import read_frame
 
     if not isinstance(frame, pd.DataFrame):
         raise InputError(
@@ -79,19 +79,14 @@ def _from_frame(frame: object, options: Options) -> Dataset:
 
 def _from_file(path: Path, options: Options) -> Dataset:
     # Arrow takes a tenth of a second to import, which callers with arrays need not pay.
-    from gradrace.datasets.prepare import prepare
-    from gradrace.datasets.reading.formats import check_size, read_cleveland, read_file
+    from gradrace.datasets.table import check_bytes
 
     try:
         if not path.is_file():
             raise InputError(f"{'a folder' if path.is_dir() else 'no such file'}. {CHOICES}")
-        check_size(path.stat().st_size)
+        check_bytes(path.stat().st_size)
         digest = files.sha256(path)
-        if digest == cleveland.SHA256:
-            dataset = prepare("Cleveland", read_cleveland(), _with_disease_positive(options))
-            dataset = replace(dataset, threshold=None if options.changed else cleveland.THRESHOLD)
-        else:
-            dataset = prepare(path.name, read_file(path, options), options)
+        dataset = _cleveland(options) if digest == cleveland.SHA256 else _read(path, options)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}. Check the path and its rights.") from error
     except InputError as error:
@@ -100,7 +95,26 @@ def _from_file(path: Path, options: Options) -> Dataset:
     return replace(dataset, audit=dataset.audit | {"sha256": digest})
 
 
-def _with_disease_positive(options: Options) -> Options:
+def _read(path: Path, options: Options) -> Dataset:
+    from gradrace.datasets.libsvm import is_libsvm, load_libsvm
+    from gradrace.datasets.prepare import prepare
+    from gradrace.datasets.reading.formats import read_bytes, read_table
+
+    raw = read_bytes(path)
+    if is_libsvm(raw):
+        return load_libsvm(path.name, raw, options)
+    table = read_table(raw, options)
+    del raw  # frees its memory for the matrix
+    return prepare(path.name, table, options)
+
+
+def _cleveland(options: Options) -> Dataset:
+    from gradrace.datasets.prepare import prepare
+    from gradrace.datasets.reading.delimited import read_delimited
+    from gradrace.datasets.table import named
+
+    table = named(read_delimited(cleveland.PACKAGED.read_bytes()), cleveland.COLUMNS.split())
+    threshold = None if options.changed else cleveland.THRESHOLD
     if options.positive is None and folded(options.label or "num") == "num":
-        return replace(options, positive=cleveland.DISEASED)
-    return options
+        options = replace(options, positive=cleveland.DISEASED)
+    return replace(prepare("Cleveland", table, options), threshold=threshold)

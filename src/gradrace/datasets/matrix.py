@@ -1,108 +1,89 @@
-"""From columns to the matrix. Whatever is fitted here sees the training rows only.
+"""What is done to any matrix: taking it in, the split, the scaling and the bias.
 
-The split and the scaler are scikit-learn's, restated because importing it takes over a second.
+scikit-learn takes over a second to import, so only the functions that call it import it.
 """
 
 import math
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gradrace.datasets.columns import Column
-from gradrace.datasets.table import distinct, printable
-from gradrace.errors import require_memory
+from gradrace.errors import InputError
 
 Rows = NDArray[np.int64]
 Floats = NDArray[np.float64]
-MANY_LEVELS = 50
+USE_LOAD = "gradrace.load(frame, label=...)"
+BLOCK_CELLS = 2**18  # a block of rows this large stays in the cache, and its copies cost little
+
+
+def as_array(value: object, name: str) -> NDArray[Any]:
+    if hasattr(value, "toarray"):
+        raise InputError(f"{name} is sparse, and gradrace takes dense data. Pass {name}.toarray().")
+    if isinstance(value, np.ma.MaskedArray) and value.mask.any():
+        raise InputError(f"{name} has masked values. Fill them in or remove their rows.")
+    try:
+        return np.asarray(value)
+    except (RuntimeError, TypeError, ValueError) as error:
+        raise InputError(f"{name} is not an array with rows of one length: {error}") from error
+
+
+def as_matrix(X: object) -> Floats:
+    array = as_array(X, "X")
+    if array.ndim != 2 or array.size == 0:
+        raise InputError(
+            f"X has shape {array.shape}. It needs a row per sample and a column per feature, "
+            "at least one of each. For a single feature, pass X.reshape(-1, 1)."
+        )
+    try:
+        if array.dtype.kind not in "biufO":
+            raise TypeError(f"its type is {array.dtype}")
+        return np.ascontiguousarray(array, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"X must hold real numbers only ({error}). For text columns and gaps, use {USE_LOAD}."
+        ) from error
 
 
 def split(count: int, test_size: float) -> tuple[Rows, Rows]:
-    """The training and test rows of `train_test_split(random_state=42)`."""
-    order = np.random.RandomState(42).permutation(count) if test_size else np.arange(count)
-    held_out = math.ceil(test_size * count)
-    return order[held_out:], order[:held_out]
+    """The training rows and the test rows. With no test rows, the order is kept."""
+    rows = np.arange(count)
+    if not test_size:
+        return rows, rows[:0]
+    if math.ceil(test_size * count) == count:
+        raise InputError(f"test_size={test_size} leaves no rows to train on. Lower test_size.")
+    from sklearn.model_selection import train_test_split
+
+    train, test = train_test_split(rows, test_size=float(test_size), random_state=42)
+    return train, test
 
 
-def with_rare_levels_pooled(column: Column, train: Rows) -> Column:
-    """In a column of many levels, make one level of those that training seldom sees.
+def fit_scaler(X: Floats) -> tuple[tuple[float, ...], tuple[float, ...]]:
+    """The mean and the scale of each column but the bias."""
+    from sklearn.preprocessing import StandardScaler
 
-    Each would cost a column of the matrix, and scaling would make its few ones huge.
-    """
-    known = ~np.isnan(column.values)
-    if len(column.levels) <= MANY_LEVELS:
-        return column
-    seen = column.values[train][known[train]].astype(np.int64)
-    counts = np.bincount(seen, minlength=len(column.levels))
-    if np.count_nonzero(counts) <= MANY_LEVELS:
-        return column
-    least = max(20, math.ceil(len(train) / 500))
-    common = np.flatnonzero(counts >= least)
-    rare = len(column.levels) - len(common)
-    if not rare:
-        return column
-    position = np.full(len(column.levels), len(common))
-    position[common] = np.arange(len(common))
-    values = column.values.copy()
-    values[known] = position[values[known].astype(np.int64)]
-    levels = (*(column.levels[i] for i in common), "(rare)")
-    note = f"In {column.name}, pooled {rare:,} rare levels: under {least:,} training rows each."
-    return replace(column, values=values, levels=levels, note=f"{column.note} {note}".strip())
+    scaler = StandardScaler()
+    for rows in blocks(*X.shape):
+        scaler.partial_fit(X[rows, :-1])
+    # The scaler only shifts a constant column, by a mean that may be off by rounding. What is
+    # left must be exactly zero, or Newton's method would take it for a second bias.
+    is_constant = scaler.scale_ != np.sqrt(scaler.var_)
+    mean = np.where(is_constant, X[0, :-1], scaler.mean_)
+    return tuple(mean.tolist()), tuple(scaler.scale_.tolist())
 
 
-def build(
-    columns: list[Column], train: Rows, test: Rows, scale_on: str
-) -> tuple[Floats, list[str]]:
-    """The training rows above the test rows, filled in, encoded, scaled and with a bias last."""
-    order = np.concatenate([train, test])
-    levels = [_encoded_levels(column, train) for column in columns]
-    widths = [len(own) if c.levels else 1 for c, own in zip(columns, levels, strict=True)]
-    require_memory(
-        8 * len(order) * (sum(widths) + 1),
-        f"After one-hot encoding, {len(order):,} rows × {sum(widths) + 1:,} columns",
-        f"Use fewer rows, or leave out the widest with drop={columns[np.argmax(widths)].name!r}.",
-    )
-    matrix = np.ones((len(order), sum(widths) + 1))
-    fitted = len(order) if scale_on == "all" else len(train)
-    names: list[str] = []
-    for column, own in zip(columns, levels, strict=True):
-        for name, values in _features(column, own, order, len(train)):
-            matrix[:, len(names)] = _scaled(values, values[:fitted])
-            names.append(name)
-    return matrix, [*distinct(["bias", *names])[1:], "bias"]
+def standardize(X: Floats, mean: Sequence[float], scale: Sequence[float]) -> None:
+    """In place, and leaving the bias as it is."""
+    X -= [*mean, 0.0]
+    X /= [*scale, 1.0]
 
 
-def _encoded_levels(column: Column, train: Rows) -> list[int]:
-    """The levels in training, but for the commonest. Gaps and unseen levels count as that one."""
-    if not column.levels:
-        return []
-    codes = column.values[train]
-    counts = np.bincount(codes[~np.isnan(codes)].astype(np.int64), minlength=1)
-    counts[counts.argmax()] = 0
-    return [int(level) for level in np.flatnonzero(counts)]
+def with_bias(X: Floats) -> Floats:
+    return np.column_stack([X, np.ones(len(X))])
 
 
-def _features(
-    column: Column, levels: list[int], order: Rows, training: int
-) -> Iterator[tuple[str, Floats]]:
-    values = column.values[order]
-    for level in levels:
-        yield (
-            f"{column.name}={printable(column.levels[level])}",
-            (values == level).astype(np.float64),
-        )
-    if not column.levels:
-        if (gaps := np.isnan(values)).any():
-            known = values[:training][~gaps[:training]]
-            values[gaps] = np.median(known) if len(known) else 0
-        yield column.name, values
-
-
-def _scaled(values: Floats, seen: Floats) -> Floats:
-    """As `StandardScaler`: a column that varies by rounding error at most is only shifted."""
-    mean, deviation = seen.mean(), seen.std()
-    is_constant = deviation <= len(seen) * np.finfo(np.float64).eps * abs(mean)
-    scaled: Floats = values - seen[0] if is_constant else (values - mean) / deviation
-    return scaled
+def blocks(rows: int, columns: int) -> Iterator[slice]:
+    size = max(1024, BLOCK_CELLS // columns)
+    for start in range(0, rows, size):
+        yield slice(start, min(start + size, rows))

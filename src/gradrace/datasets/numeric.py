@@ -1,44 +1,36 @@
 """Read a column of text as numbers, or find that it holds categories, or say what is wrong."""
 
 from collections import Counter
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from gradrace.datasets.matrix import Floats
 from gradrace.datasets.phrases import shown
+from gradrace.datasets.preparation import Notation
 from gradrace.datasets.spelling import GAPS, GROUPING, NUMBER, NUMERIC_GAPS, SYMBOL, WITH_DECIMAL
-from gradrace.datasets.table import Table
+from gradrace.datasets.table import Mask, Table, is_text, matches
 from gradrace.errors import InputError
 
 FEW = 12  # the most values that a scale such as 0, 1, 2, 3+ is taken to have
-QUANTITY = rf"^-?(?P<before>{SYMBOL}?) ?{NUMBER} ?(?P<after>{SYMBOL}|[\pL°][\pL/]*|)$"
+QUANTITY = rf"^-?(?P<prefix>{SYMBOL}?) ?{NUMBER} ?(?P<suffix>{SYMBOL}|[\pL°][\pL/]*|)$"
+CODE = r"^[A-Z].*\d{3}|\d{3}[-/]?[A-Z]$"  # such as QX 4100 or 70037B
 
 
-def is_text(column: pa.ChunkedArray) -> bool:
-    return bool(pa.types.is_string(column.type) or pa.types.is_large_string(column.type))
-
-
-def matches(text: pa.ChunkedArray, pattern: str) -> NDArray[np.bool_]:
-    return np.asarray(pc.match_substring_regex(text, pattern).fill_null(False))
-
-
-def with_nulls(text: pa.ChunkedArray, gaps: list[str] = GAPS) -> pa.ChunkedArray:
-    return pc.if_else(pc.is_in(text, pa.array(gaps, text.type)), None, text)
-
-
-def plain_numbers(column: pa.ChunkedArray) -> NDArray[np.float64] | None:
+def plain_numbers(cells: pa.ChunkedArray) -> Floats | None:
     """The fast way, for numbers as programs write them. Gaps become NaN."""
     kinds = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal)
-    if any(is_kind(column.type) for is_kind in kinds):
-        return np.asarray(column.cast(pa.float64(), safe=False))
-    if not is_text(column):
+    if any(is_kind(cells.type) for is_kind in kinds):
+        return np.asarray(cells.cast(pa.float64(), safe=False))
+    if not is_text(cells):
         return None
     try:
         # A cast that fails is slow, so the first rows try it for the rest.
-        with_nulls(column[:100]).cast(pa.float64())
-        return np.asarray(with_nulls(column).cast(pa.float64()))
+        with_nulls(cells[:100], GAPS).cast(pa.float64())
+        return np.asarray(with_nulls(cells, GAPS).cast(pa.float64()))
     except pa.ArrowInvalid:
         return None
 
@@ -47,95 +39,128 @@ def decimal_mark(table: Table) -> str | None:
     """The mark that the table's first rows prove it to use: 1,5 proves one, and 1,500 none."""
     texts = [c[:1000].cast(pa.large_string()) for c in table.cells.columns if is_text(c)]
     cells = pa.chunked_array([part for text in texts for part in text.chunks], pa.large_string())
-    point, comma = _fits(cells)
-    proven = [mark for mark, only in ((".", point & ~comma), (",", comma & ~point)) if only.any()]
-    return proven[0] if len(proven) == 1 else None
-
-
-def written_numbers(
-    text: pa.ChunkedArray, name: str, rows: NDArray[np.int64], mark: str | None
-) -> NDArray[np.float64] | None:
-    """Numbers as people write them, or None for a column of categories."""
-    encoded = text.fill_null("").combine_chunks().dictionary_encode()
-    codes, cells = np.asarray(encoded.indices), encoded.dictionary
-    counts = np.bincount(codes, minlength=len(cells))
-    values = _without_unit(_tidied(cells), counts)
-    gap = np.asarray(values.is_null())
-    point, comma = _fits(values)
-    if not _are_numbers(point | comma, gap, counts):
+    point, comma = _fits(cells, "."), _fits(cells, ",")
+    proves_point, proves_comma = (point & ~comma).any(), (comma & ~point).any()
+    if proves_point == proves_comma:
         return None
-
-    def refuse(mask: NDArray[np.bool_], problem: str, remedy: str) -> InputError:
-        index = int(mask[codes].argmax())
-        cell = shown(cells[codes[index]].as_py())
-        return InputError(f"Column {name!r} {problem}: row {rows[index]} has {cell}. {remedy}")
-
-    if (words := ~(point | comma | gap)).any():
-        more = f", or leave the column out with drop={name!r}"
-        remedy = f"Make it a number or empty it (such cells: {counts[words].sum():,}){more}."
-        raise refuse(words, "holds numbers, but not throughout", remedy)
-    only_point, only_comma = point & ~comma, comma & ~point
-    if only_point.any() and only_comma.any():
-        rarer = min(only_point, only_comma, key=lambda mask: counts[mask].sum())
-        raise refuse(rarer, "mixes decimal points and commas", "Use one of them throughout.")
-    mark = "." if only_point.any() else "," if only_comma.any() else mark
-    if mark is None and (doubtful := _doubtful(values)).any():
-        remedy = "Save it without thousands separators, or with other than three decimals."
-        raise refuse(doubtful, "has a mark that could be for decimals or thousands", remedy)
-    digits = pc.replace_substring_regex(values, f"[{'.' if mark == ',' else ','}{GROUPING}]", "")
-    return np.asarray(pc.replace_substring(digits, ",", ".").cast(pa.float64()).take(codes))
+    return "." if proves_point else ","
 
 
-def _doubtful(values: pa.Array) -> NDArray[np.bool_]:
-    """Cells such as 1,500 or 1.500 beside 900, in a table that proves no decimal mark.
+@dataclass(frozen=True)
+class Written:
+    """A column of text that may be numbers as people write them. Each distinct cell stands once."""
 
-    If every cell has the mark, the two readings differ by a factor that scaling removes.
-    """
-    commas = matches(values, ",") & matches(values, "^[^,]+$").any()
-    return commas | (matches(values, r"\.") & matches(values, r"^-?\d{3}$").any())
+    table: Table
+    name: str
+    cells: pa.Array
+    tidy: pa.Array  # the same with ordinary digits, spaces and minus signs, and nulls for gaps
+    codes: NDArray[np.int32]  # each row's position in `cells`
+    counts: NDArray[np.int64]
+
+    @classmethod
+    def of(cls, table: Table, name: str, gaps: tuple[str, ...]) -> "Written":
+        encoded = table.text(name).fill_null("").combine_chunks().dictionary_encode()
+        cells, codes = encoded.dictionary, np.asarray(encoded.indices)
+        tidy = with_nulls(_tidied(cells), [*NUMERIC_GAPS, *gaps])
+        return cls(table, name, cells, tidy, codes, np.bincount(codes, minlength=len(cells)))
+
+    def notation(self, table_mark: str | None) -> Notation | None:
+        """How the numbers are written, or None for a column of categories."""
+        unit = self._unit()
+        bare = _without_unit(self.tidy, unit)
+        point, comma = _fits(bare, "."), _fits(bare, ",")
+        if not self._is_meant_as_numbers(point | comma):
+            return None
+        only_point, only_comma = point & ~comma, comma & ~point
+        if only_point.any() and only_comma.any():
+            rarer = min(only_point, only_comma, key=lambda mask: self.counts[mask].sum())
+            raise self._error(rarer, "mixes decimal points and commas", "Use one throughout.")
+        if only_point.any() or only_comma.any():
+            return replace(unit, decimal_mark="." if only_point.any() else ",")
+        if table_mark is None and (doubtful := _doubtful(bare) & (point | comma)).any():
+            problem = "has a mark that could be for decimals or thousands"
+            remedy = "Save it without thousands separators, or with other than three decimals."
+            raise self._error(doubtful, problem, remedy)
+        return replace(unit, decimal_mark=table_mark or ".")
+
+    def numbers(self, notation: Notation) -> Floats:
+        bare = _without_unit(self.tidy, notation)
+        words = ~_fits(bare, notation.decimal_mark) & np.asarray(bare.is_valid())
+        if words.any():
+            remedy = (
+                f"Make it a number or empty it (such cells: {self.counts[words].sum():,}), "
+                f"or leave the column out with {self.table.drop_key(self.name)}."
+            )
+            raise self._error(words, "holds numbers, but not throughout", remedy)
+        thousands = "." if notation.decimal_mark == "," else ","
+        digits = pc.replace_substring_regex(bare, f"[{thousands}{GROUPING}]", "")
+        values = pc.replace_substring(digits, ",", ".").cast(pa.float64())
+        return np.asarray(values.take(self.codes))
+
+    def _unit(self) -> Notation:
+        """The unit that most cells share, if they have one."""
+        units: Counter[Notation] = Counter()
+        quantities = pc.extract_regex(self.tidy[:200], QUANTITY).to_pylist()
+        for parts, count in zip(quantities, self.counts[:200], strict=True):
+            if parts:
+                units[Notation(**parts)] += count
+        unit = max(units, key=units.__getitem__, default=Notation())
+        # A few values such as 1st, 2nd and 3rd are categories.
+        return Notation() if unit.suffix.isalpha() and len(self.cells) <= FEW else unit
+
+    def _is_meant_as_numbers(self, is_number: Mask) -> bool:
+        is_word = ~is_number & np.asarray(self.tidy.is_valid())
+        numbers, words = self.counts[is_number], self.counts[is_word]
+        if not len(numbers) or not len(words):
+            return bool(len(numbers))
+        is_short = len(numbers) + len(words) <= FEW
+        if is_short and words.min() >= max(5, self.counts.sum() / 20):
+            return False  # a scale such as 0, 1, 2, 3+
+        codes = np.count_nonzero(matches(self.cells, CODE) & is_word)
+        if codes > max(1, len(words) / 2) and matches(self.tidy, r"^\d+$")[is_number].all():
+            return False  # codes, some of which happen to be all digits
+        return bool(numbers.sum() >= words.sum() or len(numbers) > max(len(words), FEW / 2))
+
+    def _error(self, faulty: Mask, problem: str, remedy: str) -> InputError:
+        index = int(faulty[self.codes].argmax())
+        row, cell = self.table.rows[index], self.cells[self.codes[index]].as_py()
+        return InputError(f"Column {self.name!r} {problem}: row {row} has {shown(cell)}. {remedy}")
+
+
+def with_nulls(text: pa.ChunkedArray, gaps: list[str]) -> pa.ChunkedArray:
+    is_gap = pc.is_in(text, pa.array(gaps, text.type))
+    return pc.if_else(is_gap, None, text) if pc.any(is_gap).as_py() else text
 
 
 def _tidied(cells: pa.Array) -> pa.Array:
-    """Ordinary digits, spaces and minus signs, and nulls for gaps."""
     cells = pc.utf8_trim_whitespace(pc.utf8_normalize(cells, "NFKC"))
     # Accountants write -5 as (5) or 5-.
     if pc.any(pc.or_(pc.ends_with(cells, ")"), pc.ends_with(cells, "-"))).as_py():
         amount = rf"{SYMBOL}?{NUMBER}{SYMBOL}?"
         cells = pc.replace_substring_regex(cells, rf"^\(({amount})\)$|^({amount})-$", r"-\1\2")
-    return with_nulls(pc.utf8_lower(pc.replace_substring(cells, "−", "-")), NUMERIC_GAPS)
+    return pc.utf8_lower(pc.replace_substring(cells, "−", "-"))
 
 
-def _fits(cells: pa.Array) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
-    """Which cells are numbers with a decimal point, and which with a decimal comma."""
-    return matches(cells, f"^{WITH_DECIMAL['.']}$"), matches(cells, f"^{WITH_DECIMAL[',']}$")
+def _fits(cells: pa.Array, mark: str) -> Mask:
+    """Which cells are numbers if this is the decimal mark."""
+    return matches(cells, f"^{WITH_DECIMAL[mark]}$")
 
 
-def _without_unit(cells: pa.Array, counts: NDArray[np.int64]) -> pa.Array:
-    """Remove a unit that most cells share. A number that lacks it then counts as a word."""
-    units: Counter[tuple[str, str]] = Counter()
-    for parts, count in zip(
-        pc.extract_regex(cells[:200], QUANTITY).to_pylist(), counts[:200], strict=True
-    ):
-        if parts:
-            units[parts["before"], parts["after"]] += count
-    before, after = max(units, key=units.__getitem__, default=("", ""))
-    # A few values such as 1st, 2nd and 3rd are categories.
-    if not before + after or (after.isalpha() and len(cells) <= FEW):
+def _doubtful(cells: pa.Array) -> Mask:
+    """Cells such as 1,500 or 1.500 beside 900, in a table that proves no decimal mark.
+
+    If every cell has the mark, the two readings differ by a factor that scaling removes.
+    """
+    commas = matches(cells, ",") & matches(cells, "^[^,]+$").any()
+    points = matches(cells, r"\.") & matches(cells, r"^-?\d{3}$").any()
+    return commas | points
+
+
+def _without_unit(cells: pa.Array, unit: Notation) -> pa.Array:
+    """A number that lacks the column's unit may be in another, so it becomes a word."""
+    if not unit.prefix and not unit.suffix:
         return cells
-    pattern = rf"^(-?)\Q{before}\E ?({NUMBER}) ?\Q{after}\E$"
+    pattern = rf"^(-?)\Q{unit.prefix}\E ?({NUMBER}) ?\Q{unit.suffix}\E$"
     bare = pc.replace_substring_regex(cells, pattern, r"\1\2")
-    return pc.if_else(
-        pc.match_substring_regex(cells, pattern), bare, pc.utf8_replace_slice(cells, 0, 0, "?")
-    )
-
-
-def _are_numbers(
-    number: NDArray[np.bool_], gap: NDArray[np.bool_], counts: NDArray[np.int64]
-) -> bool:
-    """Whether the column is meant as numbers, given its distinct values and their counts."""
-    numbers, words = counts[number], counts[~number & ~gap]
-    if not len(numbers) or not len(words):
-        return bool(len(numbers))
-    if len(numbers) + len(words) <= FEW and words.min() >= max(5, counts.sum() / 20):
-        return False
-    return bool(numbers.sum() >= words.sum() or len(numbers) > max(len(words), FEW / 2))
+    words = pc.utf8_replace_slice(cells, 0, 0, "?")
+    return pc.if_else(pc.match_substring_regex(cells, pattern), bare, words)

@@ -1,6 +1,7 @@
 """The user's choices about a table, from the command line, YAML or Python."""
 
-import csv
+import re
+import shlex
 import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -8,9 +9,14 @@ from numbers import Real
 
 from gradrace.errors import InputError, unknown
 
+# A member of a list: in double quotes (which double to escape), in single quotes, or bare.
+MEMBER = re.compile(r"""\s*(?:"((?:[^"]|"")*)"|'([^']*)'|([^,]*?))\s*(?:,|$)""")
+
 
 @dataclass(frozen=True)
 class Options:
+    """One field for each data key. `load` explains them."""
+
     label: str | int | None = None
     positive: object = None
     drop: object = ()
@@ -35,9 +41,9 @@ class Options:
             raise InputError("label takes the name of one column, as in label=outcome.")
 
     @property
-    def gap_values(self) -> list[str]:
+    def gap_values(self) -> tuple[str, ...]:
         """The cells that mean "missing" besides the usual ones."""
-        return [] if folded(self.gaps) == "none" else [str(item) for item in items(self.gaps)]
+        return () if is_none(self.gaps) else tuple(map(folded, items(self.gaps)))
 
     @property
     def changed(self) -> list[str]:
@@ -45,12 +51,17 @@ class Options:
         differs = {
             "label": self.label is not None,
             "positive": self.positive is not None,
-            "drop": bool(items(self.drop)),
+            "drop": bool(items(self.drop)) and not is_none(self.drop),
             "missing": self.missing == "impute",
             "gaps": bool(self.gap_values),
             "test_size": self.test_size != Options.test_size,
         }
         return [name for name, flag in differs.items() if flag]
+
+
+def is_none(value: object) -> bool:
+    """Whether the user said `none`, which is an answer, unlike a key that is not set."""
+    return isinstance(value, str) and folded(value) == "none"
 
 
 def items(value: object) -> list[object]:
@@ -59,13 +70,26 @@ def items(value: object) -> list[object]:
         text = " ".join(value.split())
         if not (text.startswith("[") and text.endswith("]")):
             return [value] if text else []
-        inner = text[1:-1].strip()
-        quote = "'" if inner.startswith("'") or inner.endswith("'") else '"'
-        members = next(csv.reader([inner], quotechar=quote, skipinitialspace=True))
-        return [member.strip() for member in members if member.strip()]
+        found = MEMBER.findall(text[1:-1])
+        members = [double.replace('""', '"') or single or bare for double, single, bare in found]
+        return [member for member in members if member]
     if isinstance(value, Iterable) and not isinstance(value, Mapping):
         return list(value)
     return [] if value is None else [value]
+
+
+def as_typed(key: str, *values: str) -> str:
+    """A key with one value or a list, to paste into a shell. `items` reads the list back."""
+    if len(values) == 1:
+        # The command line reads null as "not set", and names ignore letter case.
+        value = "NULL" if values[0] == "null" else values[0]
+        return shlex.quote(f"{key}={value}")
+    members = [_quoted(value) if re.search("[,\"']", value) else value for value in values]
+    return shlex.quote(f"{key}=[{','.join(members)}]")
+
+
+def _quoted(member: str) -> str:
+    return '"' + member.replace('"', '""') + '"'
 
 
 def folded(value: object) -> str:

@@ -13,6 +13,11 @@ def listed(items: Iterable[object], limit: int = 6) -> str:
     return ", ".join(map(str, everything[:limit])) + rest
 
 
+def either(items: Iterable[str], conjunction: str = "or") -> str:
+    *others, last = items
+    return f"{', '.join(others)} {conjunction} {last}" if others else last
+
+
 def rows_listed(rows: Iterable[int]) -> str:
     numbers = list(rows)
     return f"{'row' if len(numbers) == 1 else 'rows'} {listed(numbers)}"
@@ -22,4 +27,13 @@ def shown(value: object) -> str:
     """A cell as a message gives it: text is quoted, cut short, and its control codes escaped."""
     if isinstance(value, str):
         return repr(value if len(value) <= 40 else value[:37] + "...")
-    return str(value).removesuffix(".0")
+    return plain(value)
+
+
+def plain(value: object) -> str:
+    """A cell as text, with 1.0 as 1."""
+    return value if isinstance(value, str) else str(value).removesuffix(".0")
+
+
+def default_names(count: int) -> tuple[str, ...]:
+    return tuple(f"x{j + 1}" for j in range(count))

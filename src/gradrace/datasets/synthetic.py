@@ -3,6 +3,8 @@
 import numpy as np
 
 from gradrace.datasets.dataset import Dataset
+from gradrace.datasets.matrix import with_bias
+from gradrace.datasets.preparation import AsGiven
 
 
 def blobs() -> Dataset:
@@ -10,9 +12,10 @@ def blobs() -> Dataset:
     y = np.repeat([0.0, 1.0], 150)
     # RandomState's stream is frozen, so the points are the same under every NumPy.
     points = y[:, None] + np.random.RandomState(0).normal(0, 0.2, (len(y), 2))
-    X = np.column_stack([points, np.ones(len(y))])
+    X = with_bias(points)
     lines = ["300 generated points in two clusters with noise 0.2, unscaled; all rows train."]
-    return Dataset("blobs", X, y, X[:0], y[:0], ("x1", "x2", "bias"), {"lines": lines})
+    columns, preparation = ("x1", "x2", "bias"), AsGiven(bias=True)
+    return Dataset("blobs", X, y, X[:0], y[:0], columns, {"lines": lines}, preparation=preparation)
 
 
 def xor() -> Dataset:

@@ -2,19 +2,27 @@
 
 import difflib
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from gradrace.datasets.options import folded, items
-from gradrace.datasets.phrases import listed, rows_listed
+from gradrace.datasets.options import as_typed, folded, items
+from gradrace.datasets.phrases import default_names, listed, rows_listed
 from gradrace.errors import InputError, require_memory
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 SMALLER = "Use a sample of the rows, or fewer columns."
+
+Mask = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
@@ -24,46 +32,79 @@ class Table:
     notes: tuple[str, ...] = ()  # what the reader decided, for the audit
     unnamed: frozenset[str] = frozenset()  # columns whose header cell was blank
     ragged: dict[int, int] = field(default_factory=dict)  # the cell count of rows that do not fit
+    dropped: tuple[str, ...] = ()  # the columns that the user leaves out
+    frame: "pd.DataFrame | None" = None  # the source, if it is a DataFrame
 
     def noting(self, *notes: str) -> "Table":
         return replace(self, notes=(*self.notes, *notes))
 
-    def without(self, mask: NDArray[np.bool_], what: str = "") -> "Table":
+    def without(self, mask: Mask, what: str = "") -> "Table":
         """The other rows. If `what` says what the masked rows are, the audit will list them."""
         if not mask.any():
             return self
-        rest = replace(self, cells=self.cells.filter(~mask), rows=self.rows[~mask])
+        kept = np.flatnonzero(~mask)
+        # A header or a total lies at an end, where a slice saves copying the table.
+        is_run = len(kept) and kept[-1] - kept[0] == len(kept) - 1
+        cells = self.cells.slice(kept[0], len(kept)) if is_run else self.cells.filter(~mask)
+        rest = replace(self, cells=cells, rows=self.rows[kept])
         return rest.noting(f"Skipped {rows_listed(self.rows[mask])}: {what}.") if what else rest
 
-    def with_gaps(self, gaps: list[str]) -> "Table":
-        """The table with these values emptied."""
-        if not gaps:
-            return self
-        columns = []
-        for column in self.cells.columns:
-            text = pc.replace_substring_regex(column.cast(pa.string()), r"\.0+$", "")
-            columns.append(pc.if_else(pc.is_in(text, pa.array(gaps)), None, column))
-        return replace(self, cells=pa.table(columns, names=self.cells.column_names))
+    def text(self, name: str) -> pa.ChunkedArray:
+        cells = self.cells[name]
+        try:
+            return pc.utf8_trim_whitespace(cells.cast(pa.large_string()))
+        except pa.ArrowException as error:
+            raise InputError(
+                f"Column {name!r} holds {cells.type}, which is neither numbers nor text. "
+                f"Leave it out with {self.drop_key(name)}."
+            ) from error
 
-    def find(self, given: object, option: str) -> str:
+    def spellings(self, name: str, groups: list[NDArray[np.int64]]) -> list[object]:
+        """The commonest cell among each group of positions, as the user has it."""
+        if self.frame is not None:
+            column = self.frame.iloc[:, self.cells.column_names.index(name)]
+            return [_commonest(column.iloc[self.rows[group] - 1].tolist()) for group in groups]
+        cells = [_commonest([self.cells[name][i].as_py() for i in group]) for group in groups]
+        # A file has no types, so its cells are numbers or Booleans if they print the same as such.
+        for convert in (int, float, {"True": True, "False": False}.get):
+            with suppress(TypeError, ValueError, OverflowError):
+                converted: list[object] = [convert(cell) for cell in cells]
+                if list(map(repr, converted)) == cells:
+                    return converted
+        return cells
+
+    def drop_key(self, *names: str) -> str:
+        """The key that leaves out these columns as well."""
+        return as_typed("drop", *self.dropped, *names)
+
+    def has(self, given: object) -> bool:
+        return bool(self._matches(given))
+
+    def find(self, given: object, key: str) -> str:
         """The column that the user means."""
         names: list[str] = self.cells.column_names
-        if matches := self._matches(given):
-            return matches[0]
+        if found := self._matches(given):
+            return found[0]
         close = difflib.get_close_matches(str(given), names, n=1)
         hint = f" Did you mean {close[0]!r}?" if close else ""
-        raise InputError(
-            f"{option} names {given!r}, which is no column.{hint} Choose from: {listed(names, 30)}."
-        )
+        guess = [note for note in self.notes if "encoding=" in note]
+        choices = " ".join([f"Choose from: {listed(names, 30)}.", *guess])
+        raise InputError(f"{key} names {given!r}, which is no column.{hint} {choices}")
 
-    def find_all(self, given: object, option: str) -> list[str]:
+    def find_all(self, given: object, key: str) -> list[str]:
         """The columns in a name or a list. A name that itself looks like a list wins."""
-        wanted = [given] if isinstance(given, str) and self._matches(given) else items(given)
-        return [self.find(name, option) for name in wanted]
+        wanted = [given] if isinstance(given, str) and self.has(given) else items(given)
+        return [self.find(name, key) for name in wanted]
 
     def _matches(self, given: object) -> list[str]:
-        names, key = self.cells.column_names, folded(given)
-        return [str(given)] if given in names else [name for name in names if folded(name) == key]
+        if isinstance(given, str) and self.cells.schema.get_field_index(printable(given)) >= 0:
+            return [printable(given)]
+        names, wanted = self.cells.column_names, folded(given)
+        found = [name for name in names if folded(name) == wanted]
+        if names == [str(j) for j in range(len(names))]:  # pandas' header, which is as good as none
+            aliases = default_names(len(names))
+            found += [name for name, alias in zip(names, aliases, strict=True) if alias == wanted]
+        return found
 
 
 def named(table: Table, header: Iterable[object]) -> Table:
@@ -79,7 +120,7 @@ def named(table: Table, header: Iterable[object]) -> Table:
 
 def numbered(columns: list[pa.ChunkedArray]) -> Table:
     """A table whose columns are x1, x2, ... and whose rows are 1, 2, ..."""
-    cells = pa.table(columns, names=[f"x{j + 1}" for j in range(len(columns))])
+    cells = pa.table(columns, names=list(default_names(len(columns))))
     return Table(cells, np.arange(1, len(cells) + 1))
 
 
@@ -94,9 +135,27 @@ def distinct(names: list[str]) -> list[str]:
     return result
 
 
-def at_end(mask: NDArray[np.bool_]) -> NDArray[np.bool_]:
+def printable(name: str) -> str:
+    composed = unicodedata.normalize("NFC", name)
+    return " ".join("".join(c if c.isprintable() else " " for c in composed).split())
+
+
+def is_text(cells: pa.ChunkedArray) -> bool:
+    return bool(pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type))
+
+
+def matches(text: pa.ChunkedArray, pattern: str) -> Mask:
+    return np.asarray(pc.match_substring_regex(text, pattern).fill_null(False))
+
+
+def at_end(mask: Mask) -> Mask:
     """The part of the mask that runs without a break to the last row."""
     return np.logical_and.accumulate(mask[::-1])[::-1]
+
+
+def check_bytes(size: int) -> None:
+    """Reading holds up to four copies of a file's text."""
+    require_memory(4 * size, f"Reading {size / 1e6:,.0f} MB", SMALLER)
 
 
 def check_cells(rows: int, columns: int) -> None:
@@ -104,6 +163,6 @@ def check_cells(rows: int, columns: int) -> None:
     require_memory(32 * rows * columns, f"{rows:,} rows × {columns:,} columns", SMALLER)
 
 
-def printable(name: str) -> str:
-    composed = unicodedata.normalize("NFC", name)
-    return " ".join("".join(c if c.isprintable() else " " for c in composed).split())
+def _commonest(cells: list[Any]) -> Any:
+    counts = Counter(map(str, cells))
+    return max(cells, key=lambda cell: counts[str(cell)])

@@ -1,132 +1,98 @@
-"""Open a source in whichever format it has. Files are known by their bytes, not their names."""
+"""Open a file in whichever format it has. Files are known by their bytes, not their names."""
 
+import bz2
 import gzip
 import io
+import re
 import zipfile
-import zlib
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-import pyarrow as pa
-
-from gradrace.datasets import cleveland
 from gradrace.datasets.options import Options
-from gradrace.datasets.phrases import shown
-from gradrace.datasets.reading.delimited import read_delimited
+from gradrace.datasets.reading import typed
+from gradrace.datasets.reading.delimited import NOT_A_TABLE, read_delimited
 from gradrace.datasets.reading.layout import find_table
-from gradrace.datasets.table import SMALLER, Table, check_cells, named, numbered
-from gradrace.errors import InputError, require_memory, unknown
+from gradrace.datasets.reading.workbook import read_workbook
+from gradrace.datasets.table import Table, check_bytes
+from gradrace.errors import InputError
 
-if TYPE_CHECKING:
-    import pandas as pd
+UNICODE = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+WINDOWS = ["cp1252", "cp1251", "cp932", "gb18030", "cp949"]
+# A currency sign or a hard space in a number, if the text is Western.
+AMOUNT = re.compile(rb"(?<![\x80-\xff])[\x80\xa3\xa5] ?\d|\d ?[\x80\xa3\xa5\xa0](?![\x80-\xff])")
+ARFF = re.compile(rb"(?i)(?:\xef\xbb\xbf)?(?:\s|%[^\r\n]*+)*+@relation\s")
 
 
-def check_size(size: int) -> None:
-    """Reading holds up to four copies of a file's text."""
-    require_memory(4 * size, f"Reading {size / 1e6:,.0f} MB", SMALLER)
-
-
-def read_file(path: Path, options: Options) -> Table:
-    """`label` settles whether a doubtful first row is a header."""
+def read_bytes(path: Path) -> bytes:
+    """The file's content, unpacked."""
     raw = path.read_bytes()
-    if raw.startswith(b"\x1f\x8b"):
-        raw = _unpacked(raw)
-    if raw.startswith(b"PAR1\x15"):
-        return _read_parquet(raw)
-    if raw.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        return find_table(_read_workbook(raw, options.sheet), options.label)
-    if options.encoding is not None:
-        try:
-            raw = raw.decode(options.encoding).encode()
-        except (LookupError, UnicodeError) as error:
-            raise InputError(f"encoding={options.encoding} does not fit: {error}.") from error
-    return find_table(read_delimited(raw), options.label)
-
-
-def read_cleveland() -> Table:
-    """Its layout is known, so the detecting libraries need not be imported."""
-    rows = [line.split(",") for line in cleveland.PACKAGED.read_text("ascii").split()]
-    return named(_grid(rows), cleveland.COLUMNS.split())
-
-
-def read_frame(frame: "pd.DataFrame") -> Table:
-    check_cells(*frame.shape)
-    return named(numbered([_from_series(column) for _, column in frame.items()]), frame.columns)
-
-
-def _from_series(column: "pd.Series") -> pa.ChunkedArray:
-    if column.dtype.kind in "iuf":
-        return pa.chunked_array([column.to_numpy("float64", na_value=float("nan"))])
-    # An object column may mix numbers and words, which only text can hold.
-    text = pa.table({"text": column.astype("str")})["text"]
-    return text.dictionary_encode() if column.dtype == "category" else text
-
-
-def _unpacked(raw: bytes) -> bytes:
+    is_gzip = raw.startswith(b"\x1f\x8b")
+    if not is_gzip and not re.match(rb"BZh\d1AY", raw):
+        return raw
+    unpack, kind = (gzip.open, "gzip") if is_gzip else (bz2.open, "bzip2")
     unpacked = io.BytesIO()
-    try:
-        with gzip.open(io.BytesIO(raw)) as file:
-            # A gzip file does not reliably state its full size, so it is checked on the way.
-            while chunk := file.read(2**24):
-                check_size(unpacked.tell() + len(chunk))
-                unpacked.write(chunk)
-    except (EOFError, OSError, zlib.error) as error:
-        raise _damaged("gzip", error) from error
+    with typed.readable(kind), unpack(io.BytesIO(raw)) as file:
+        # A packed file does not reliably state its full size, so it is checked on the way.
+        while chunk := file.read(2**24):
+            check_bytes(unpacked.tell() + len(chunk))
+            unpacked.write(chunk)
     return unpacked.getvalue()
 
 
-def _read_parquet(raw: bytes) -> Table:
-    import pyarrow.parquet as pq
-
-    try:
-        file = pq.ParquetFile(pa.BufferReader(raw))
-        check_cells(file.metadata.num_rows, file.metadata.num_columns)
-        cells = file.read()
-    except (OSError, pa.ArrowException) as error:
-        raise _damaged("Parquet", error) from error
-    # pandas stores a frame's index last, where it would be taken for the label.
-    stored = (cells.schema.pandas_metadata or {}).get("index_columns", [])
-    index = [name for name in cells.column_names if name in stored]
-    cells = cells.drop_columns(index)
-    notes = [f"Left out the saved index {shown(name)}." for name in index]
-    return named(numbered(cells.columns), cells.column_names).noting(*notes)
-
-
-def _read_workbook(raw: bytes, wanted: str | None) -> Table:
-    from python_calamine import CalamineError, CalamineWorkbook
-
-    try:
-        if raw.startswith(b"PK"):
-            check_size(sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(raw)).infolist()))
-        book = CalamineWorkbook.from_filelike(io.BytesIO(raw))
-        sheets = [
-            book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names
-        ]
-    except (CalamineError, zipfile.BadZipFile) as error:
-        raise _damaged("xlsx", error) from error
-    if wanted is not None:
-        if wanted not in book.sheet_names:
-            raise unknown("sheet", wanted, book.sheet_names)
-        sheets = [sheet for sheet in sheets if sheet.name == wanted]
-    sheet = max(sheets, key=lambda sheet: sheet.height * sheet.width)
-    check_cells(sheet.height, sheet.width)
-    rows = sheet.to_python(skip_empty_area=False)
-    grid = _grid([[_as_text(cell) for cell in row] for row in rows])
-    note = f"Read the sheet {shown(sheet.name)}, the largest of {len(sheets)}."
-    return grid.noting(note) if len(sheets) > 1 else grid
+def read_table(raw: bytes, options: Options) -> Table:
+    if raw.startswith(b"PAR1\x15"):
+        return typed.read_parquet(raw)
+    if raw.startswith(b"PK\x03\x04") and _holds_arrays(raw):
+        return typed.read_npz(raw, options.label)
+    if raw.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        return find_table(read_workbook(raw, options.sheet), options.label)
+    if not raw or raw.isspace():
+        raise InputError("The file is empty. Save or export the table again.")
+    encoding = options.encoding or _detect_encoding(raw)
+    text = _as_utf8(raw, str(encoding))
+    if ARFF.match(text):
+        table = typed.read_arff(text.decode("utf-8-sig"))
+    else:
+        table = find_table(read_delimited(text), options.label)
+    if options.encoding is None and encoding not in UNICODE:
+        other = "cp1251" if encoding == "cp1252" else "cp1252"
+        advice = f"If names look garbled, name another, as in encoding={other}."
+        return table.noting(f"Guessed that the encoding is {encoding}. {advice}")
+    return table
 
 
-def _as_text(cell: object) -> str:
-    """A workbook stores 1 as 1.0, also where it is a column's name."""
-    return cell if isinstance(cell, str) else str(cell).removesuffix(".0")
+def _holds_arrays(archive: bytes) -> bool:
+    with typed.readable("xlsx or npz"):
+        members = zipfile.ZipFile(io.BytesIO(archive)).infolist()
+    check_bytes(sum(member.file_size for member in members))
+    return all(member.filename.endswith(".npy") for member in members)
 
 
-def _grid(rows: list[list[str]]) -> Table:
-    return numbered([pa.chunked_array([column]) for column in zip(*rows, strict=True)])
+def _detect_encoding(raw: bytes) -> str:
+    import chardet
 
-
-def _damaged(kind: str, error: Exception) -> InputError:
-    return InputError(
-        f"This is not a readable {kind} file ({error}). "
-        "Copy it again, or save the table as CSV, xlsx or Parquet."
+    guess = chardet.detect(
+        raw, include_encodings=UNICODE + WINDOWS, max_bytes=len(raw), compat_names=False
     )
+    if guess["encoding"] is None:
+        raise InputError(f"{NOT_A_TABLE} If it is text, name its encoding, as in encoding=utf-8.")
+    encoding = guess["encoding"]
+    # A wrong guess mostly garbles names. In an amount, it would turn numbers into words.
+    if encoding in WINDOWS and (amount := AMOUNT.search(raw, 0, 2**20)):
+        western, guessed = amount[0].decode("cp1252"), amount[0].decode(encoding, "replace")
+        if western != guessed:
+            raise InputError(
+                f"The encoding is unclear, and changes numbers: the text has {western!r} with "
+                f"encoding=cp1252, or {guessed!r} with encoding={encoding}. Give one of the two."
+            )
+    return encoding
+
+
+def _as_utf8(raw: bytes, encoding: str) -> bytes:
+    """Arrow reads UTF-8."""
+    try:
+        return raw.decode(encoding).encode()
+    except (LookupError, ValueError) as error:
+        raise InputError(
+            f"The text cannot be read as {encoding} ({error}). "
+            "Name its encoding, as in encoding=cp1252, or save it as UTF-8."
+        ) from error

@@ -5,12 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from gradrace.datasets.phrases import counted, shown
 from gradrace.datasets.reading.header import is_header, weigh
 from gradrace.datasets.spelling import is_number
-from gradrace.datasets.table import Table, at_end, named
+from gradrace.datasets.table import Mask, Table, at_end, named
 from gradrace.errors import InputError
 
 SAMPLE = 200  # rows that decide what a column usually holds
@@ -19,8 +18,6 @@ SAMPLE = 200  # rows that decide what a column usually holds
 def find_table(grid: Table, label: object) -> Table:
     table = _without_blanks(grid)
     top = _rows(table.cells[:SAMPLE])
-    if not top:
-        raise InputError("The file has no rows. Save or export the table again.")
     header, start = _find_header(table, top, label)
     position = np.arange(len(table.rows))
     if header is None:
@@ -42,7 +39,7 @@ def _rows(cells: pa.Table) -> list[list[str]]:
     return [list(row) for row in zip(*(c.to_pylist() for c in cells.columns), strict=True)]
 
 
-def _filled(column: pa.ChunkedArray) -> NDArray[np.bool_]:
+def _filled(column: pa.ChunkedArray) -> Mask:
     return np.asarray(pc.binary_length(column)) > 0
 
 
@@ -50,10 +47,12 @@ def _without_blanks(grid: Table) -> Table:
     """Trim every cell, and leave out the rows and columns that hold nothing."""
     columns, in_use, width = {}, np.zeros(len(grid.rows), dtype=bool), 0
     for position, name in enumerate(grid.cells.column_names, start=1):
-        column = pc.utf8_trim(grid.cells[name], " \t\r\n\xa0\ufeff")
+        column = pc.utf8_trim(grid.cells[name], " \t\r\n\0\xa0\ufeff")
         if (filled := _filled(column)).any():
             columns[name], width = column, position
             in_use |= filled
+    if not columns:
+        raise InputError("The file has no rows. Save or export the table again.")
     # A row that lacks only separators at its end is whole.
     full = range(width, grid.cells.num_columns)
     ragged = {row: count for row, count in grid.ragged.items() if count not in full}
@@ -78,17 +77,22 @@ def _find_header(table: Table, top: list[list[str]], label: object) -> tuple[int
         if not has_names and i not in full:
             continue
         evidence = weigh(row, [top[k] for k in full if k > i] + bottom)
-        if not (
-            evidence.names_only if has_names else is_header(row, evidence, table.rows[i], label)
-        ):
+        is_short = 2 * table.ragged.get(table.rows[i], len(row)) <= len(row)
+        if not has_names and is_short and evidence.words and evidence.numbers:
+            full.remove(i)  # facts about the table, such as its size and its classes
+            continue
+        if has_names and not evidence.names_only:
+            break
+        if not has_names and not is_header(row, evidence, table.rows[i], label):
             break
         candidates.append(i)
     if not candidates:
         return None, full[0] if full else 0
 
     # Group names above the header and units below it have more blanks and repeats than it has.
-    def likeness(i: int) -> tuple[bool, int]:
-        return table.rows[i] not in table.ragged, len(set(top[i]) - {""})
+    def likeness(i: int) -> tuple[bool, int, int]:
+        rank = i if top[i][0].startswith("# ") else len(top)  # of comments, the last is the header
+        return table.rows[i] not in table.ragged, len(set(top[i]) - {""}), rank
 
     return max(candidates, key=likeness), candidates[-1] + 1
 
@@ -109,11 +113,13 @@ def _header_names(table: Table, top: list[list[str]], header: int) -> list[str]:
 def _check_title(table: Table, top: list[list[str]], start: int) -> None:
     """Two names right above three numbers are a header that does not fit, not a title."""
     above = table.rows[start - 1]
-    if above + 1 == table.rows[start] and above in table.ragged and top[start - 1][1]:
+    is_adjacent = above + 1 == table.rows[start]
+    names = top[start - 1]
+    if is_adjacent and above in table.ragged and any(names[1:]) and not is_number(names[0]):
         raise _ragged(table, above)
 
 
-def _copies(table: Table, header: list[str]) -> NDArray[np.bool_]:
+def _copies(table: Table, header: list[str]) -> Mask:
     """Rows that repeat the header, as joining files leaves them."""
     same = np.ones(len(table.rows), dtype=bool)
     for column, name in zip(table.cells.columns, header, strict=True):
@@ -123,13 +129,11 @@ def _copies(table: Table, header: list[str]) -> NDArray[np.bool_]:
     return same
 
 
-def _notes(table: Table) -> NDArray[np.bool_]:
+def _notes(table: Table) -> Mask:
     """Rows without a number that have a single cell, or that trail the table and do not fit."""
     filled = sum(_filled(column).astype(np.int32) for column in table.cells.columns)
     trailing = at_end(np.isin(table.rows, list(table.ragged)))
-    notes: NDArray[np.bool_] = (filled == 1) | (
-        trailing & (2 * filled <= table.cells.num_columns + 1)
-    )
+    notes: Mask = (filled == 1) | (trailing & (2 * filled <= table.cells.num_columns + 1))
     if notes.any():
         notes[notes] = [not any(map(is_number, row)) for row in _rows(table.cells.filter(notes))]
     return notes

@@ -4,11 +4,10 @@ import math
 
 import numpy as np
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
-from gradrace.datasets.numeric import is_text, matches, plain_numbers
+from gradrace.datasets.numeric import plain_numbers
 from gradrace.datasets.spelling import is_number
-from gradrace.datasets.table import Table, at_end
+from gradrace.datasets.table import Mask, Table, at_end, is_text, matches
 
 _SUM = "totals?( .*)?|totale|totaal|sum|summe|somme|suma|gesamt|итого|合计|合計"
 _CERTAIN = "(grand |sub-?)totals?"
@@ -24,7 +23,7 @@ def without_totals(table: Table, label: str) -> Table:
     return table.without(last, "the sum of the rows above") if _ends_in_sums(table) else table
 
 
-def _called_totals(table: Table, label: str) -> NDArray[np.bool_]:
+def _called_totals(table: Table, label: str) -> Mask:
     """Rows with a word such as Total at their start, where more than the word says so."""
     found = np.zeros(len(table.rows), dtype=bool)
     for name in table.cells.column_names[:2]:
