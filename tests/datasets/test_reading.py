@@ -43,6 +43,10 @@ SAME_TABLE = {
     "group names": "Patient,,,Result\n" + PLAIN,
     "units": HEADER + "years,mg,,\n" + BODY,
     "footnotes": PLAIN + "\nSource: a trial, unpublished\n(6 rows)\n",
+    "footnote with a year": PLAIN + "Source: a trial, 2020\n",
+    "comment": PLAIN.replace("62,", "# week 2, 3\n62,"),
+    "tabs below a title": "A trial of ours\n" + PLAIN.replace(",", "\t") + "Made by us alone\n",
+    "commas and tabs": PLAIN.replace(",", ",\t"),
     "totals": PLAIN + "Total,28.75,,3\n",
     "totals without a word": PLAIN + "259,28.75,,3\n",
     "subtotal": PLAIN.replace("62,", "Subtotal,14.5,Bern,1\n62,"),
@@ -108,6 +112,10 @@ def test_numeric_names_above_a_sorted_table(read):
 def test_a_short_first_line_of_facts_is_no_sample(read):
     rows = "".join(f"{i}.5,2,1,7,3,{i % 2}\n" for i in range(8))
     assert len(read("8,5,benign\n" + rows).y) == 8
+
+
+def test_a_comment_above_a_table_with_no_header(read):
+    assert len(read("# written by a script of ours\n" + BODY.replace(",", " ")).y) == 6
 
 
 def test_a_short_header_that_pandas_numbered(read):

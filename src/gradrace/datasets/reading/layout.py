@@ -9,15 +9,22 @@ import pyarrow.compute as pc
 from gradrace.datasets.phrases import counted, shown
 from gradrace.datasets.reading.header import is_header, weigh
 from gradrace.datasets.spelling import is_number
-from gradrace.datasets.table import Mask, Table, at_end, named
+from gradrace.datasets.table import Mask, Table, at_end, matches, named
 from gradrace.errors import InputError
 
 SAMPLE = 200  # rows that decide what a column usually holds
+NO_ROWS = "The file has no rows. Save or export the table again."
+COMMENT = "^#( |$)"
+FOOTNOTE = r"^\pL+:( |$)"  # as in Source: a survey, 2020
 
 
 def find_table(grid: Table, label: object) -> Table:
     table = _without_blanks(grid)
+    if table.ragged:
+        table = table.without(_is_ragged(table) & matches(table.cells[0], COMMENT), "comments")
     top = _rows(table.cells[:SAMPLE])
+    if not top:
+        raise InputError(NO_ROWS)
     header, start = _find_header(table, top, label)
     position = np.arange(len(table.rows))
     if header is None:
@@ -39,6 +46,10 @@ def _rows(cells: pa.Table) -> list[list[str]]:
     return [list(row) for row in zip(*(c.to_pylist() for c in cells.columns), strict=True)]
 
 
+def _is_ragged(table: Table) -> Mask:
+    return np.isin(table.rows, list(table.ragged))
+
+
 def _filled(column: pa.ChunkedArray) -> Mask:
     return np.asarray(pc.binary_length(column)) > 0
 
@@ -52,7 +63,7 @@ def _without_blanks(grid: Table) -> Table:
             columns[name], width = column, position
             in_use |= filled
     if not columns:
-        raise InputError("The file has no rows. Save or export the table again.")
+        raise InputError(NO_ROWS)
     # A row that lacks only separators at its end is whole.
     full = range(width, grid.cells.num_columns)
     ragged = {row: count for row, count in grid.ragged.items() if count not in full}
@@ -130,17 +141,19 @@ def _copies(table: Table, header: list[str]) -> Mask:
 
 
 def _notes(table: Table) -> Mask:
-    """Rows without a number that have a single cell, or that trail the table and do not fit."""
+    """Footnotes, and rows without a number that have one cell or trail the table."""
     filled = sum(_filled(column).astype(np.int32) for column in table.cells.columns)
-    trailing = at_end(np.isin(table.rows, list(table.ragged)))
+    trailing = at_end(_is_ragged(table))
     notes: Mask = (filled == 1) | (trailing & (2 * filled <= table.cells.num_columns + 1))
     if notes.any():
         notes[notes] = [not any(map(is_number, row)) for row in _rows(table.cells.filter(notes))]
+    if trailing.any():
+        notes |= trailing & matches(table.cells[0], FOOTNOTE)
     return notes
 
 
 def _check_widths(table: Table) -> None:
-    ragged = table.rows[np.isin(table.rows, list(table.ragged))]
+    ragged = table.rows[_is_ragged(table)]
     if len(ragged):
         raise _ragged(table, ragged[0])
 
