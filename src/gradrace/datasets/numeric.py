@@ -27,10 +27,17 @@ def plain_numbers(cells: pa.ChunkedArray) -> Floats | None:
         return np.asarray(cells.cast(pa.float64(), safe=False))
     if not is_text(cells):
         return None
+    # Looking for gaps takes as long as the cast, so it waits until a cast has failed.
+    values = _cast(cells)
+    if values is None and _cast(with_nulls(cells[:100], GAPS)) is not None:
+        return _cast(with_nulls(cells, GAPS))
+    return values
+
+
+def _cast(text: pa.ChunkedArray) -> Floats | None:
     try:
-        # A cast that fails is slow, so the first rows try it for the rest.
-        with_nulls(cells[:100], GAPS).cast(pa.float64())
-        return np.asarray(with_nulls(cells, GAPS).cast(pa.float64()))
+        text[:100].cast(pa.float64())  # a cast that fails is slow, so the first rows try it
+        return np.asarray(text.cast(pa.float64()))
     except pa.ArrowInvalid:
         return None
 
