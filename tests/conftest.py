@@ -44,7 +44,7 @@ def noisy():
 @pytest.fixture
 def quick():
     """The keys of a race that takes a moment."""
-    return {"budget": 60, "trials": 4, "tuning_seeds": 1, "seeds": 5}
+    return {"budget": 60, "studies": 5, "trials": 4, "tuning_seeds": 1, "seeds": 1}
 
 
 @pytest.fixture

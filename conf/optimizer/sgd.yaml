@@ -4,6 +4,6 @@ alpha: 0.1
 beta: 0
 batch_size: 16
 tune:
-  alpha: [0.001, 10]
+  alpha: [0.001, 100]
   beta: [0, 0.99]
   batch_size: [4, full]

@@ -8,7 +8,7 @@ import pytest
 
 import gradrace
 
-QUICK = ["budget=60", "trials=4", "tuning_seeds=1", "seeds=5"]
+QUICK = ["budget=60", "studies=5", "trials=4", "tuning_seeds=1", "seeds=1"]
 
 
 @pytest.fixture

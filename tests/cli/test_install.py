@@ -32,7 +32,7 @@ def test_the_wheel_reproduces_without_writing_to_itself(built, shell, tmp_path):
     installed = {"PYTHONPATH": tmp_path / "site", "PYTHONDONTWRITEBYTECODE": 1}
     where = "python -c 'import gradrace.paths as paths; print(paths.CONF)'"
     assert str(tmp_path / "site") in shell(where, tmp_path, **installed)
-    few = "trials=2 seeds=2 tuning_seeds=1 pipeline.seeds=2 'pipeline.optimizers=[gd]'"
+    few = "studies=1 trials=2 seeds=2 tuning_seeds=1 pipeline.seeds=2 'pipeline.optimizers=[gd]'"
     shell(f"gradrace reproduce out=here {few}", tmp_path, **installed)
     assert (tmp_path / "here/figures/time_to_threshold.png").is_file()
     assert set((tmp_path / "site").rglob("*")) == before

@@ -11,7 +11,7 @@ pytestmark = pytest.mark.xdist_group("slow_a")
 
 FIGURES = """newton_blobs_loss decision_boundary newton_vs_gd adam_vs_sgd time_to_threshold
 xor_adam_vs_gd adam_vs_minibatch_sgd loss_curves threshold_bars sensitivity_alpha sensitivity_beta
-sensitivity_batch_size noise_heatmap race_bars"""
+sensitivity_batch_size noise_heatmap race_bars race_effort"""
 GIT = "git init -q . && git add -A && git -c user.name=a -c user.email=a@example.org commit -qm a"
 
 
@@ -29,7 +29,8 @@ def edited(path, pattern, replacement):
 def project(copy_checkout, shell, tmp_path_factory):
     folder = copy_checkout(tmp_path_factory.mktemp("pipeline") / "a copy")
     params = (folder / "params.yaml").read_text().replace("seeds: null", "seeds: 5")
-    params = params.replace("trials: null", "trials: 4").replace("gd, sgd, newton,", "newton,")
+    params = params.replace("trials: null", "trials: 4").replace("studies: null", "studies: 2")
+    params = params.replace("gd, sgd, newton,", "newton,")
     (folder / "params.yaml").write_text(params)
     (folder / "outputs/runs/mine").mkdir(parents=True)
     assert "packaged with gradrace" in shell(f"{GIT} && dvc repro", folder)

@@ -32,7 +32,13 @@ def test_format_1_still_opens(cli, tmp_path, name, runs):
     assert len(results.runs) == len(results.weights) == results.curves.run.nunique() == runs
     assert list(results.curves.groupby("run").loss.last()) == list(results.runs.loss)
     cli("report", folder)
-    assert "Cleveland" in (folder / "report.html").read_text()
+    page = (folder / "report.html").read_text()
+    assert "Cleveland" in page
+    assert ("intervals leave out tuning" in page) == (name == "race")
+    for file in folder.glob("*.csv"):
+        stored = pd.read_csv(file).select_dtypes("number")
+        opened = results.tables[file.stem][stored.columns].astype(float)
+        pd.testing.assert_frame_equal(opened, stored.astype(float))
 
 
 @pytest.mark.parametrize(
@@ -47,7 +53,7 @@ def test_format_1_still_opens(cli, tmp_path, name, runs):
             lambda data: data.replace(b'"data"', b'"date"'),
             "damaged: manifest.json",
         ),
-        ("manifest.json", lambda data: json.dumps({"format": 2}).encode(), "Upgrade gradrace"),
+        ("manifest.json", lambda data: json.dumps({"format": 99}).encode(), "Upgrade gradrace"),
     ],
 )
 def test_a_damaged_or_newer_folder_is_named(cli, tmp_path, file, change, message):
@@ -103,7 +109,11 @@ def test_a_new_or_edited_racer_is_the_only_one_trained(
     from gradrace.views import report
 
     trained, submit = [], Threads.submit
-    monkeypatch.setattr(Threads, "submit", lambda s, j: trained.append(j.step.rule) or submit(s, j))
+    monkeypatch.setattr(
+        Threads,
+        "submit",
+        lambda s, w: trained.append(getattr(w, "job", w).step.rule) or submit(s, w),
+    )
     monkeypatch.setattr(report, "race_page", lambda _: report.SIGNATURE.decode())
 
     def race(*racers):

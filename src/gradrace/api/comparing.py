@@ -10,7 +10,7 @@ from gradrace.files import write_text
 from gradrace.study.folder import claim
 from gradrace.study.race.pace import clock
 from gradrace.study.race.race import Race
-from gradrace.study.race.verdict import judge
+from gradrace.study.race.ranking import judge
 from gradrace.study.results import Results, read
 from gradrace.study.runner import running
 from gradrace.views import report, terminal
@@ -24,6 +24,12 @@ class Comparison(Results):
     def verdict(self) -> dict[str, str]:
         """In words, on "work" and on "seconds"."""
         return dict(self.manifest["verdict"])
+
+    @property
+    def winner(self) -> str | None:
+        """The racer that needs clearly the least work, if there is one."""
+        winner: str | None = self.manifest["winner"]
+        return winner
 
     @property
     def ranking(self) -> pd.DataFrame:

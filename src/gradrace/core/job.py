@@ -3,15 +3,17 @@
 import functools
 import math
 import threading
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any, ClassVar
 
 import numpy as np
 from numba import typeof, types
 from threadpoolctl import ThreadpoolController
 
 from gradrace.core.arrays import Integers, Vector
+from gradrace.core.cache import digest
+from gradrace.core.fingerprint import ingredients
 from gradrace.core.jit import INT, Entry, compile_entry
 from gradrace.core.loop import SCHEDULES, Course, Runs, Space, Trace, loop
 from gradrace.core.objective import COUNTERS, OBJECTIVE
@@ -32,20 +34,51 @@ class Job:
     scored: bool = True
     compiled: bool = True
     stop_below: float = -math.inf
+    patience: float = 1.0
+    cap: float = math.inf
+    uncounted: bool = False
+    forgiving: bool = False  # whether an error in the rule ends only that run
     init: str | tuple[float, ...] = "normal"
     sampling: str = "shuffle"
     schedule: str = "constant"
     l2: float = 0.0
     memory: int = 1
+    result: ClassVar = Trace
+
+    def __len__(self) -> int:
+        return len(self.runs.seeds)
+
+    @property
+    def key(self) -> str:
+        """Changes whenever the result would."""
+        settings = [getattr(self, field.name) for field in fields(self) if field.name != "step"]
+        return digest(self.step.fingerprint, *ingredients(settings, set()))
+
+    def prepare(self, problem: Problem, halt: Integers) -> Callable[[], Trace]:
+        """Compile and allocate. Calling the result trains, and does nothing else."""
+        return _prepare(problem, self, halt)
+
+    def only(self, run: int) -> "Job":
+        return replace(self, runs=Runs._make(column[run : run + 1] for column in self.runs))
 
 
-def prepare(problem: Problem, job: Job, halt: Integers) -> Callable[[], Trace]:
-    """Compile and allocate. Calling the result trains, and does nothing else."""
+def _prepare(problem: Problem, job: Job, halt: Integers) -> Callable[[], Trace]:
     f = problem.objective(job.l2, job.step.needs_solver)
     state = job.step.new_state(problem.size, job.memory)
     held = job.step.held(problem.size, job.memory)
     schedule = SCHEDULES.index(job.schedule)
-    course = Course(job.marks, job.by_work, job.scored, job.stop_below, schedule, held, halt)
+    course = Course(
+        marks=job.marks,
+        by_work=job.by_work,
+        scored=job.scored,
+        stop_below=job.stop_below,
+        patience=job.patience,
+        cap=job.cap,
+        schedule=schedule,
+        held=held,
+        uncounted=job.uncounted,
+        halt=halt,
+    )
     space = Space(state, state.copy(), job.runs.settings[0].copy(), f.counts.copy())
     sizes = job.runs.batch_sizes
     most = int(sizes[sizes < len(problem.y)].max(initial=0))
@@ -57,10 +90,32 @@ def prepare(problem: Problem, job: Job, halt: Integers) -> Callable[[], Trace]:
     train, step = (_loop[0], job.step.compiled()) if job.compiled else (_plain, job.step.plain())
 
     def run() -> Trace:
-        train(step, f, *arguments)
+        try:
+            train(step, f, *arguments)
+        except Exception:
+            if not job.forgiving:
+                raise
+            return _one_by_one(problem, job, halt) if len(trace.w) > 1 else _failed(trace)
         return trace
 
     return run
+
+
+def _one_by_one(problem: Problem, job: Job, halt: Integers) -> Trace:
+    return joined([job.only(run).prepare(problem, halt)() for run in range(len(job.runs.seeds))])
+
+
+def joined(traces: Sequence[Trace]) -> Trace:
+    return Trace(*map(np.concatenate, zip(*traces, strict=True)))
+
+
+def _failed(trace: Trace) -> Trace:
+    """A single run that raised an error has no loss at the mark that it was heading for."""
+    point = trace.points[0]
+    for counted in (trace.updates, trace.work):
+        counted[0, point] = counted[0, point - 1] if point else 0
+    trace.points[0], trace.raised[0] = point + 1, 1
+    return trace
 
 
 def _plain(*arguments: Any) -> None:
@@ -74,11 +129,15 @@ def _plain(*arguments: Any) -> None:
 
 
 def _new_trace(problem: Problem, job: Job) -> Trace:
-    seeds, which = np.unique(job.runs.seeds, return_inverse=True)
-    starts = [problem.start(job.init, s) if isinstance(job.init, str) else job.init for s in seeds]
+    which = job.runs.seeds.tolist()
+    starts = {
+        seed: problem.start(job.init, seed) if isinstance(job.init, str) else job.init
+        for seed in set(which)
+    }
+    w = np.array([starts[seed] for seed in which], np.float64)
     loss, updates, work = np.full((3, len(which), len(job.marks)), np.nan)
     counts, points = np.zeros((len(which), len(COUNTERS))), np.zeros(len(which), np.int64)
-    return Trace(np.array(starts, np.float64)[which], loss, updates, work, counts, points)
+    return Trace(w, loss, updates, work, counts, points, points.copy())
 
 
 @functools.cache

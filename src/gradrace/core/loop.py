@@ -21,8 +21,11 @@ class Course(NamedTuple):
     by_work: bool
     scored: bool  # off when the runs are timed
     stop_below: float
+    patience: float  # a run ends once it has stayed below until this multiple of its arrival
+    cap: float  # from this mark on, a run ends as soon as it is above
     schedule: int
     held: int  # how many numbers the weights and the state hold
+    uncounted: bool  # whether an update is charged a gradient, whatever the rule asked for
     halt: Integers  # another thread sets its one element to end the call
 
 
@@ -43,6 +46,7 @@ class Trace(NamedTuple):
     work: Matrix
     counts: Matrix
     points: Integers  # how many marks were scored before the run ended
+    raised: Integers  # 1 where the rule raised an error
 
 
 class Space(NamedTuple):
@@ -71,7 +75,7 @@ def loop(
         np.random.seed(runs.seeds[run])  # noqa: NPY002 (for rules that draw noise)
         size = min(runs.batch_sizes[run], n)
         restart(sampler, runs.seeds[run], size < n)
-        t, spent, loss = 0, 0.0, math.nan
+        t, spent, loss, below_since = 0, 0.0, math.nan, math.inf
         done = scored = -1  # the update that `w` holds, and the one that `loss` belongs to
         for k in range(course.marks.size):
             mark = course.marks[k]
@@ -89,8 +93,10 @@ def loop(
                 factor = _schedule(course.schedule, t, spent / course.marks[-1])
                 space.settings[0] = runs.settings[run, 0] * factor
                 batch = _batch(f, sampler, size, counts)
+                least = counts[OPERATIONS] + course.uncounted * gradient_cost(batch.y.size, f.size)
                 call(step, (batch, t, state, spare, space.settings))
                 state, spare = spare, state
+                counts[OPERATIONS] = max(counts[OPERATIONS], least)
                 counts[OPERATIONS] += PER_NUMBER * course.held
                 spent = counts[OPERATIONS] / unit if course.by_work else float(t)
             if course.scored and scored != done:
@@ -98,8 +104,17 @@ def loop(
             trace.loss[run, k], trace.updates[run, k] = loss, done
             trace.work[run, k] = trace.counts[run, OPERATIONS] / unit
             trace.points[run] = k + 1
-            if course.scored and not course.stop_below < loss < math.inf:
-                break  # at the threshold, or blown up
+            below_since = min(below_since, mark) if loss <= course.stop_below else math.inf
+            if course.scored and _is_settled(course, mark, loss, below_since):
+                break
+
+
+@jitable(_nrt=False, forceinline=True)
+def _is_settled(course: Course, mark: float, loss: float, below_since: float) -> bool:
+    """Whether going on would tell nothing more."""
+    if loss <= course.stop_below:
+        return mark >= course.patience * below_since
+    return mark >= course.cap or not math.isfinite(loss)
 
 
 @jitable(_nrt=False, forceinline=True)

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from gradrace.core.arrays import Integers, Matrix, Vector
-from gradrace.core.job import Job, prepare, single_threaded_blas
+from gradrace.core.job import Job, single_threaded_blas
 from gradrace.core.loop import Runs
 from gradrace.core.problem import Problem
 from gradrace.study.outcome import at_end
@@ -18,10 +18,10 @@ from gradrace.study.summary import cost
 from gradrace.study.sweep import Sweep
 
 REPEATS = 7
-SHORTEST = 2e-3  # seconds. A shorter job runs many times in one call, to outweigh the call.
+SHORTEST = 1e-3  # seconds. A shorter job runs many times in one call, to outweigh the call.
 
 
-def measure(problem: Problem, jobs: Sequence[Job]) -> tuple[Matrix, Vector]:
+def measure(problem: Problem, jobs: Sequence[Job], repeats: int = REPEATS) -> tuple[Matrix, Vector]:
     """The mean seconds of a run, for each job and repeat, and each job's mean work."""
     halt, pool = np.zeros(1, np.int64), ThreadPoolExecutor(1)  # a thread, so that Ctrl-C is heard
 
@@ -32,7 +32,7 @@ def measure(problem: Problem, jobs: Sequence[Job]) -> tuple[Matrix, Vector]:
         with single_threaded_blas():
             warm_up = [timed(job) for job in jobs]
             longer = [_repeated(job, took) for job, (took, _) in zip(jobs, warm_up, strict=True)]
-            seconds = [[timed(job)[0] for job in longer] for _ in range(REPEATS)]
+            seconds = [[timed(job)[0] for job in longer] for _ in range(repeats)]
     finally:
         halt[0] = 1
         pool.shutdown(wait=False)
@@ -62,7 +62,7 @@ def time_to_threshold(studies: Sequence[tuple[Sweep, Results]]) -> pd.DataFrame:
 
 
 def _time(problem: Problem, job: Job, halt: Integers) -> tuple[float, float]:
-    run = prepare(problem, job, halt)
+    run = job.prepare(problem, halt)
     with np.errstate(all="ignore"):
         start = time.perf_counter()
         trace = run()

@@ -11,12 +11,11 @@ import numpy as np
 
 from gradrace.core import rules
 from gradrace.core.cache import ENGINE, digest
-from gradrace.core.job import Job, single_threaded_blas
-from gradrace.core.loop import Trace
+from gradrace.core.job import single_threaded_blas
 from gradrace.core.problem import Problem
 from gradrace.core.threads import cores
 from gradrace.errors import InputError
-from gradrace.study.runner import trainer
+from gradrace.study.runner import R, Work, trainer
 
 try:
     import distributed
@@ -47,8 +46,8 @@ class Cluster:
     def __init__(self, client: Any, name: str) -> None:
         self.client, self.name = client, name
 
-    def submit(self, job: Job) -> Callable[[], Trace]:
-        future = self.client.submit(_train, self.name, CODE, job, pure=False)
+    def submit(self, work: Work[R]) -> Callable[[], R]:
+        future = self.client.submit(_train, self.name, CODE, work, pure=False)
         return lambda: future.result()
 
     def count(self) -> int:
@@ -92,10 +91,10 @@ def _client(address: str) -> Any:
         ) from error
 
 
-def _train(name: str, code: str, job: Job) -> Trace:
+def _train(name: str, code: str, work: Work[R]) -> R:
     if code != CODE:
         raise InputError(
             "A worker has another version of gradrace or Numba. Install this one there."
         )
     data = distributed.get_worker().plugins[name]
-    return trainer(data.problem, job, data.halt)()
+    return trainer(data.problem, work, data.halt)()

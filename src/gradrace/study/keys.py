@@ -91,7 +91,7 @@ CHECKS: dict[str, Check] = {
     **dict.fromkeys(["alpha", "eps"], _positive),
     **dict.fromkeys(["beta", "beta2", "decay"], _fraction),
     **dict.fromkeys(["l2", "threshold", "weight_decay"], _not_negative),
-    **dict.fromkeys(["trials", "seeds", "tuning_seeds"], _count(1, 10_000)),
+    **dict.fromkeys(["studies", "trials", "seeds", "tuning_seeds"], _count(1, 10_000)),
     "budget": _number(lambda value: 1 <= value <= 1e7, "a number from 1 to 10,000,000"),
     "batch_size": _batch_size,
     "memory": _count(1, 1000),

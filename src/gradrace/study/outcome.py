@@ -13,8 +13,7 @@ from gradrace.study.task import Task
 Columns = dict[str, Any]
 When = tuple[Any, Vector, Vector]  # for each run: whether it got there, its updates and its work
 
-FAR_ABOVE = 2  # times the starting loss, and a margin for starts near 0
-MARGIN = 0.1
+MARGIN = 0.1  # of a rise that counts as diverging, for starts near 0
 
 
 def at_end(trace: Trace, values: Any) -> Any:
@@ -22,13 +21,14 @@ def at_end(trace: Trace, values: Any) -> Any:
 
 
 def diverged(trace: Trace) -> Any:
-    loss = at_end(trace, trace.loss)
-    return ~np.isfinite(loss) | (loss > FAR_ABOVE * trace.loss[:, 0] + MARGIN)
+    """Whether the loss has risen by more than its own size at the start."""
+    start, loss = trace.loss[:, 0], at_end(trace, trace.loss)
+    return ~np.isfinite(loss) | (loss - start > np.abs(start) + MARGIN)
 
 
 def status(job: Job, trace: Trace) -> Any:
     ended = np.where(at_end(trace, trace.loss) <= job.stop_below, "stopped", "finished")
-    return np.where(diverged(trace), "diverged", ended)
+    return np.select([trace.raised > 0, diverged(trace)], ["failed", "diverged"], ended)
 
 
 def first_crossing(trace: Trace, threshold: float) -> When:
@@ -67,9 +67,10 @@ def _why_missed(job: Job, trace: Trace, rows: int, threshold: float) -> Any:
     with np.errstate(all="ignore"):
         fall, rises = tail[:, 0] - last, np.diff(tail).clip(min=0).sum(axis=1)
         at_its_best = last - trace.loss.min(axis=1) <= fall / 10
-        descending = (fall > np.maximum(rises, 1e-9 * last)) & at_its_best
+        descending = (fall > np.maximum(rises, 1e-9 * np.abs(last))) & at_its_best
     too_late = (last <= threshold) & (descending | ~sampled)
     reasons = {
+        "raised an error": trace.raised > 0,
         "diverged": diverged(trace),
         "out of budget": (at_end(trace, trace.updates) < 2) | too_late,
         "still descending": descending,

@@ -11,7 +11,7 @@ import numpy as np
 
 from gradrace.core import rules
 from gradrace.core.arrays import Vector
-from gradrace.core.job import Job, prepare, single_threaded_blas
+from gradrace.core.job import Job, single_threaded_blas
 from gradrace.core.objective import gradient_cost
 from gradrace.core.problem import Problem
 from gradrace.core.threads import cores
@@ -47,7 +47,7 @@ PILOTS = (
 def best_known_loss(problem: Problem, l2: float) -> float:
     """The median final loss of the best setting. The luckiest run would be out of others' reach."""
     halt = np.zeros(1, np.int64)
-    runs = [prepare(problem, job, halt) for job in _jobs(problem, l2)]
+    runs = [job.prepare(problem, halt) for job in _jobs(problem, l2)]
     with single_threaded_blas(), ThreadPoolExecutor(cores()) as pool:
         try:
             traces = list(pool.map(lambda run: run(), runs))

@@ -18,8 +18,9 @@ from llvmlite import binding
 from gradrace.errors import InputError
 from gradrace.files import replacing, sha256, write_csv, write_text
 from gradrace.paths import ROOT
+from gradrace.study.formats import upgrade
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "manifest.json"
 DECIDING = "threshold"  # in a race's tables, the name of the target that decides it
 PACKAGES = ("gradrace", "numpy", "numba", "scipy", "pandas")
@@ -107,6 +108,7 @@ def read(folder: Path) -> Results:
         if not path.is_file() or sha256(path) != entry["sha256"]:
             raise _damaged(folder, f"{name} is missing or has changed since it was written")
         tables[path.stem] = _read(path, entry)
+    upgrade(manifest, tables)
     return Results(manifest, tables)
 
 

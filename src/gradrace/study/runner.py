@@ -6,16 +6,15 @@ import zipfile
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
 from gradrace.core.arrays import Integers
 from gradrace.core.cache import ENGINE, digest
-from gradrace.core.fingerprint import ingredients
-from gradrace.core.job import Job, prepare, single_threaded_blas
+from gradrace.core.job import Job, single_threaded_blas
 from gradrace.core.loop import Trace
 from gradrace.core.problem import Problem
 from gradrace.core.threads import cores
@@ -24,12 +23,28 @@ from gradrace.study.task import Task
 from gradrace.study.tryout import run_plainly
 
 Progress = Callable[[str, int, int], None]  # what is being done, how much is, and of how much
+R = TypeVar("R", bound=NamedTuple, covariant=True)
+Result = TypeVar("Result", bound=NamedTuple)
 log = logging.getLogger("gradrace")
 
 
+class Work(Protocol[R]):
+    """A job, or a study's tuning. Its result is a named tuple of arrays. Its length is in runs."""
+
+    @property
+    def key(self) -> str: ...
+
+    @property
+    def result(self) -> Callable[..., R]: ...
+
+    def __len__(self) -> int: ...
+
+    def prepare(self, problem: Problem, halt: Integers) -> Callable[[], R]: ...
+
+
 class Workers(Protocol):
-    def submit(self, job: Job) -> Callable[[], Trace]:
-        """Start the job. Calling the result waits for it."""
+    def submit(self, work: Work[R]) -> Callable[[], R]:
+        """Start the work. Calling the result waits for it."""
 
     def count(self) -> int: ...
 
@@ -41,8 +56,8 @@ class Threads:
         self.problem, self.halt = problem, np.zeros(1, np.int64)
         self.pool = ThreadPoolExecutor(cores())
 
-    def submit(self, job: Job) -> Callable[[], Trace]:
-        return self.pool.submit(trainer(self.problem, job, self.halt)).result
+    def submit(self, work: Work[R]) -> Callable[[], R]:
+        return self.pool.submit(trainer(self.problem, work, self.halt)).result
 
     def count(self) -> int:
         return cores()
@@ -52,16 +67,16 @@ class Threads:
         self.pool.shutdown(wait=False, cancel_futures=True)
 
 
-def trainer(problem: Problem, job: Job, halt: Integers) -> Callable[[], Trace]:
-    run = prepare(problem, job, halt)
+def trainer(problem: Problem, work: Work[R], halt: Integers) -> Callable[[], R]:
+    run = work.prepare(problem, halt)
 
-    def train() -> Trace:
+    def train() -> R:
         try:
             with np.errstate(all="ignore"):
                 return run()
         except Exception:
-            if job.step.checked:
-                run_plainly(problem, job)  # fails again, and names the user's line
+            if isinstance(work, Job) and work.step.checked:
+                run_plainly(problem, work)  # fails again, and names the user's line
             raise
 
     return train
@@ -84,33 +99,31 @@ class Runner:
     def __post_init__(self) -> None:
         self._kept = set(self.chunks.glob("*.npz")) if self.chunks else set()
 
-    def run(self, jobs: Iterable[Job], label: str, total: int) -> Iterator[tuple[Job, Trace]]:
-        """Each job with its trace, in order. Only a few jobs are in memory at a time."""
+    def run(self, works: Iterable[Work[R]], label: str, total: int) -> Iterator[R]:
+        """Each one's result, in order. Only a few are in memory at a time."""
         done, ahead = 0, 4 * self.workers.count()
-        waiting, pending = iter(jobs), deque[tuple[Job, Callable[[], Trace]]]()
+        waiting, pending = iter(works), deque[tuple[int, Callable[[], R]]]()
         while True:
             if self.progress:
                 self.progress(label, done, total)
-            while len(pending) < ahead and (job := next(waiting, None)):
-                pending.append((job, self._start(job)))
+            while len(pending) < ahead and (work := next(waiting, None)):
+                pending.append((len(work), self._start(work)))
             if not pending:
                 return
-            job, result = pending.popleft()
-            yield job, result()
-            done += len(job.runs.seeds)
+            runs, result = pending.popleft()
+            yield result()
+            done += runs
 
-    def _start(self, job: Job) -> Callable[[], Trace]:
-        path = self.chunks / f"{self._key(job)}.npz" if self.chunks else None
-        if path and path in self._kept and (kept := _read(path)):
-            self.reused += len(job.runs.seeds)
-            return lambda: kept
-        result = self.workers.submit(job)
-        return (lambda: _write(path, result())) if path else result
-
-    def _key(self, job: Job) -> str:
-        settings = [getattr(job, field.name) for field in fields(job) if field.name != "step"]
+    def _start(self, work: Work[R]) -> Callable[[], R]:
+        if not self.chunks:
+            return self.workers.submit(work)
         data = self.task.identity["sha256"], self.task.identity["hidden"]
-        return digest(ENGINE, data, job.step.fingerprint, *ingredients(settings, set()))
+        path = self.chunks / f"{digest(ENGINE, data, work.key)}.npz"
+        if path in self._kept and (kept := _read(path, work.result)):
+            self.reused += len(work)
+            return lambda: kept
+        result = self.workers.submit(work)
+        return lambda: _write(path, result())
 
 
 @contextlib.contextmanager
@@ -130,15 +143,15 @@ def running(
         log.warning("Reused %d runs that had finished earlier.", runner.reused)
 
 
-def _read(path: Path) -> Trace | None:
+def _read(path: Path, kind: Callable[..., R]) -> R | None:
     try:
         with path.open("rb") as file, np.load(file) as arrays:
-            return Trace(**arrays)
+            return kind(**arrays)
     except (OSError, ValueError, EOFError, TypeError, zipfile.BadZipFile):
         return None  # missing or damaged: train it
 
 
-def _write(path: Path, trace: Trace) -> Trace:
+def _write(path: Path, result: Result) -> Result:
     with replacing(path) as partial:
-        np.savez(partial, **trace._asdict())
-    return trace
+        np.savez(partial, **result._asdict())
+    return result

@@ -13,10 +13,24 @@ BAND = (0.1, 0.9)  # the quantiles that a band spans
 ADVICE = {
     "diverged": "lower alpha",
     "stuck on gradient noise": "lower alpha, raise batch_size, or set schedule=inverse_sqrt",
-    "still descending": "raise alpha, or give it a larger budget",
+    "still descending": "raise alpha or steps",
     "stalled": "lower alpha or beta if the loss oscillates, else another seed or optimizer",
-    "out of budget": "raise budget, or steps",
+    "out of budget": "raise steps",
 }
+
+
+def race_advice(reason: str | None, race: Results) -> str | None:
+    """A key that `compare` takes, which may help a tuned racer that missed for this reason."""
+    terms = race.manifest["settings"]
+    if reason in ("out of budget", "still descending"):
+        return f"budget={4 * terms['budget']:.0f}"
+    if reason == "stuck on gradient noise" and terms["schedule"] == "constant":
+        return "schedule=inverse_sqrt"
+    return (
+        None
+        if reason in (None, "raised an error")
+        else f"trials={min(2 * terms['trials'], 10_000)}"
+    )
 
 
 def varying(results: Results) -> list[str]:

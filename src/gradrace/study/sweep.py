@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import tee
 from typing import Any
 
 import numpy as np
@@ -50,16 +51,10 @@ class Sweep:
         return group.jobs(self.task.problem, stop_below)
 
     def _traces(self, runner: Runner) -> Iterator[tuple[Group, Job, Trace]]:
-        owners: dict[Job, Group] = {}
-
-        def jobs() -> Iterator[Job]:
-            for group in self.groups:
-                for job in self.jobs(group):
-                    owners[job] = group
-                    yield job
-
-        for job, trace in runner.run(jobs(), "Training", len(self)):
-            yield owners.pop(job), job, trace
+        planned, submitted = tee((group, job) for group in self.groups for job in self.jobs(group))
+        traces = runner.run((job for _, job in submitted), "Training", len(self))
+        for trace, (group, job) in zip(traces, planned, strict=True):
+            yield group, job, trace
 
     def run(self, runner: Runner) -> Results:
         # Filled in place, so that the curves are never held twice.

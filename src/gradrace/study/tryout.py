@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from gradrace.core.job import Job, prepare
+from gradrace.core.job import Job
 from gradrace.core.loop import Trace
 from gradrace.core.problem import Problem
 from gradrace.core.semantics import NotLikePythonError
@@ -59,7 +59,7 @@ def run_plainly(problem: Problem, job: Job, on_nan: Any = "ignore") -> Trace:
     rule = job.step.rule
     try:
         with np.errstate(all="ignore", invalid=on_nan, divide=on_nan):
-            return prepare(problem, replace(job, compiled=False), np.zeros(1, np.int64))()
+            return replace(job, compiled=False).prepare(problem, np.zeros(1, np.int64))()
     except FloatingPointError as error:
         cause = InputError(f"this leads to NaN ({error}).").with_traceback(error.__traceback__)
         raise blame(cause, rule.__code__.co_filename, _last_line(rule)) from error
@@ -77,7 +77,7 @@ def _why_uncompiled(problem: Problem, job: Job, file: str, plain: Trace) -> str 
         return "Numba cannot compile it" + (f" ({file}, line {lines[0]})" if lines else "")
     # Numba has its own version of each NumPy function, and a few of them draw or round otherwise.
     try:
-        compiled = prepare(problem, job, np.zeros(1, np.int64))()
+        compiled = job.prepare(problem, np.zeros(1, np.int64))()
     except Exception as error:
         return f"compiled, it fails ({str(error).rstrip('.')})"
     if not np.allclose(compiled.w, plain.w, rtol=1e-6, atol=1e-9):

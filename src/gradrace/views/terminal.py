@@ -48,7 +48,7 @@ def race(results: Results) -> list[Block]:
     return [
         *manifest["notes"],
         f"To fall below a loss of {manifest['settings']['threshold']:.6g} and stay there "
-        "(medians over seeds; one work is one full gradient):",
+        "(medians over studies; one work is one full gradient):",
         text.ranking(results),
         *text.advice(results),
         "",

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gradrace.study.race.intervals import level
 from gradrace.study.results import Results
-from gradrace.study.summary import by_setting, varying
+from gradrace.study.summary import by_setting, race_advice, varying
 from gradrace.units import in_seconds, significant
 
 MISSED = "not reached"
@@ -30,13 +31,15 @@ def ranking(race: Results) -> Table:
     tuned = both[both.setting == "tuned"]
     default = both[both.setting == "default"].set_index("optimizer").loc[tuned.optimizer]
     flagged = tuned["values"] + tuned.at_edge.notna().map({True: " *", False: ""})
+    ends = level(race.manifest["settings"]["studies"])
     return {
         "#": cells(tuned["rank"], str),
         "Optimizer": cells(tuned.optimizer, str),
-        "Work [95%]": with_interval(tuned, "work", significant),
+        f"Work [{ends}]": with_interval(tuned, "work", significant),
+        "Slowest tenth": cells(tuned.work_tail, significant),
+        "Arrived": cells(tuned.arrived, "{:.0%}".format),
         "Updates": cells(tuned.updates, significant),
         "Time": cells(tuned.seconds, in_seconds),
-        "Arrived": cells(tuned.arrived, "{:.0%}".format),
         "Untuned work": cells(default.work, significant),
         "Tuned setting": cells(flagged, str),
     }
@@ -50,12 +53,12 @@ def advice(race: Results) -> list[str]:
         "its range. A wider range may do better."
         for row in table[table.at_edge.notna()].itertuples()
     ]
-    for (reason, remedy), rows in table.groupby(["reason", "advice"], sort=False):
-        who = ", ".join(
-            f"{name} ({kind}, {1 - share:.0%} of seeds)"
-            for name, kind, share in zip(rows.optimizer, rows.setting, rows.arrived, strict=True)
-        )
-        lines.append(f"Missed, {reason}: {who}. To try: {remedy}.")
+    for (setting, reason), rows in table.groupby(["setting", "reason"], sort=False):
+        shares = zip(rows.optimizer, 1 - rows.arrived, strict=True)
+        who = ", ".join(f"{name} ({share:.0%} of runs)" for name, share in shares)
+        remedy = race_advice(str(reason), race) if setting == "tuned" else None
+        line = f"Missed {'when tuned' if setting == 'tuned' else 'untuned'}, {reason}: {who}."
+        lines.append(f"{line} To try: {remedy}" if remedy else line)
     return lines
 
 
@@ -96,10 +99,15 @@ def cells(values: pd.Series, show: Callable[[Any], str]) -> list[Cell]:
 
 def with_interval(table: pd.DataFrame, name: str, show: Callable[[Any], str]) -> list[Cell]:
     rows = table[[name, f"{name}_low", f"{name}_high"]].to_numpy()
-    return [
-        (MISSED if mid == np.inf else f"{show(mid)} [{show(low)}, {_shown(high, show)}]", mid)
-        for mid, low, high in rows
-    ]
+    return [(_with_ends(show, *row), row[0]) for row in rows]
+
+
+def _with_ends(show: Callable[[Any], str], middle: float, low: float, high: float) -> str:
+    if middle == np.inf:
+        return MISSED
+    if low == 0 < middle == high:
+        return f"at most {show(middle)}"
+    return f"{show(middle)} [{show(low)}, {_shown(high, show)}]"
 
 
 def _losses(table: pd.DataFrame) -> Table:

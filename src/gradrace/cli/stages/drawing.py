@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from gradrace.cli.stages.layout import POSTS, SWEEPS, Layout
 from gradrace.files import write_text
 from gradrace.study.posts.claims import Evidence, check_claims
-from gradrace.study.race.verdict import judge
+from gradrace.study.race.ranking import judge
 from gradrace.study.results import Results, read
 from gradrace.views import report
 from gradrace.views.figures.pipeline import Outputs, all_plots

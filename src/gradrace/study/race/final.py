@@ -1,33 +1,46 @@
 """The tables of a race's final runs."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from gradrace.core.arrays import Integers
 from gradrace.core.job import Job
 from gradrace.core.loop import Trace
 from gradrace.study import outcome
+from gradrace.study.optimizers import Optimizer
+from gradrace.study.race.space import Setting
 from gradrace.study.race.terms import arrival
-from gradrace.study.race.tuning import Setting
 from gradrace.study.results import DECIDING, runs_table, stack
 from gradrace.study.task import Task
 
-# The columns `optimizer` and `setting`, the setting's values, and its runs on every seed.
-Heat = tuple[dict[str, str], Setting, Job, Trace]
+
+class Entrant(NamedTuple):
+    """A racer at one setting, in one study."""
+
+    racer: Optimizer
+    setting: str  # tuned or default
+    study: int
+    values: Setting
+
+    def columns(self) -> outcome.Columns:
+        return {"optimizer": self.racer.name, "setting": self.setting, "study": self.study}
 
 
-def tables(task: Task, heats: Iterable[Heat], targets: Mapping[str, float]) -> dict[str, Any]:
+def tables(
+    task: Task, finals: Iterable[tuple[Entrant, Job, Trace]], targets: Mapping[str, float]
+) -> dict[str, pd.DataFrame]:
     runs, curves, arrivals, weights = [], [], [], []
-    for i, (names, setting, job, trace) in enumerate(heats):
-        ids = i * len(trace.w) + np.arange(len(trace.w))
+    for i, (entrant, job, trace) in enumerate(finals):
+        ids, names = i * len(trace.w) + np.arange(len(trace.w)), entrant.columns()
         for target, loss in targets.items():
             work, updates = arrival(trace, job.marks, loss)
             arrivals.append(
                 {"run": ids, **names, "target": target, "work": work, "updates": updates}
             )
-        runs.append(names | setting | _runs(task, job, trace, targets[DECIDING]))
+        runs.append(names | entrant.values | _runs(task, job, trace, targets[DECIDING]))
         curves.append(_curves(job, trace, ids))
         weights.append(trace.w)
     return {
@@ -44,7 +57,7 @@ def _runs(task: Task, job: Job, trace: Trace, threshold: float) -> outcome.Colum
     return {"seed": job.runs.seeds} | outcome.describe(task, job, trace, threshold, when)
 
 
-def _curves(job: Job, trace: Trace, ids: Any) -> outcome.Columns:
+def _curves(job: Job, trace: Trace, ids: Integers) -> outcome.Columns:
     run, point = np.nonzero(np.arange(len(job.marks)) < trace.points[:, None])
     updates, loss = trace.updates[run, point].astype(np.int64), trace.loss[run, point]
     return {"run": ids[run], "update": updates, "loss": loss, "work": job.marks[point]}

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from gradrace.core.job import Job
 from gradrace.study.clock import measure
 from gradrace.study.race.race import Race
 from gradrace.study.results import Results, stack
@@ -12,25 +13,26 @@ from gradrace.study.stats import median
 from gradrace.study.summary import cost
 
 LONGEST = 2e6  # work × rows × weights: on large data, the start of a run shows its pace
-LEAST_WORK = 3.0
+LEAST_WORK = 1.0
+REPEATS = 2  # for each study's setting
 
 
 def clock(race: Race, results: Results) -> pd.DataFrame:
-    """Replay each setting, unscored, for the updates that its median run took to arrive."""
+    """Replay each study's settings, unscored, for the updates that the median run took."""
     problem, racers = race.task.problem, {racer.name: racer for racer in race.racers}
     most_work = max(LEAST_WORK, LONGEST / (len(problem.y) * problem.size))
-    names, jobs = [], []
-    for (name, setting), runs in results.runs.groupby(["optimizer", "setting"], sort=False):
-        to_arrive = median(cost(runs, "updates_to_threshold"))
+    jobs: dict[str, Job] = {}  # a setting that several studies share is timed once
+    rows = []
+    for (name, setting, study), runs in results.runs.groupby(["optimizer", "setting", "study"]):
+        racer = results.manifest["optimizers"][name]
+        values = racer["studies"][study] if setting == "tuned" else racer["default"]
         affordable = most_work * (runs.updates.sum() + 1) / (runs.work.sum() + 1)
-        updates = np.ceil(max(1.0, min(to_arrive, affordable)))
-        entrant = racers[str(name)], results.manifest["optimizers"][name][setting]
-        job = race.job(entrant, np.array([race.terms.tuning_seeds]))
-        jobs.append(replace(job, marks=np.array([updates]), by_work=False, scored=False))
-        names.append({"optimizer": name, "setting": setting})
-    seconds, work = measure(problem, jobs)
-    parts = [
-        name | {"repeat": np.arange(len(times)), "seconds_per_work": times / done}
-        for name, times, done in zip(names, seconds, work, strict=True)
-    ]
-    return stack(parts, "repeat")
+        updates = np.ceil(max(1.0, min(median(cost(runs, "updates_to_threshold")), affordable)))
+        job = race.job(racers[str(name)], values, runs.seed.to_numpy()[:1])
+        timed = replace(job, marks=np.array([updates]), by_work=False, scored=False)
+        jobs.setdefault(key := f"{name} {values}", timed)
+        rows.append((key, {"optimizer": name, "setting": setting, "study": study}))
+    seconds, work = measure(problem, list(jobs.values()), REPEATS)
+    paces = dict(zip(jobs, seconds / np.where(work > 0, work, np.nan)[:, None], strict=True))
+    repeats = {"repeat": np.arange(REPEATS)}
+    return stack([row | repeats | {"seconds_per_work": paces[key]} for key, row in rows], "repeat")

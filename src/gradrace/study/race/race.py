@@ -1,30 +1,33 @@
-"""Tune every racer alike, then run its best and its default settings on fresh seeds."""
+"""Tune every racer in several independent studies, then run what they found on fresh seeds."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
+from gradrace.core.arrays import Integers
 from gradrace.core.cache import ENGINE, digest
 from gradrace.core.job import Job
-from gradrace.core.loop import Trace
 from gradrace.core.threads import cores
 from gradrace.errors import InputError
 from gradrace.study.grid import make_job
 from gradrace.study.optimizers import Optimizer, resolve, resolve_all
-from gradrace.study.race import final, tuning
-from gradrace.study.race.terms import Terms, arrival, settle
-from gradrace.study.race.tuning import Entrant, Setting
-from gradrace.study.results import DECIDING, Results
+from gradrace.study.race import final
+from gradrace.study.race.final import Entrant
+from gradrace.study.race.scoring import Goal
+from gradrace.study.race.space import SearchSpace, Setting
+from gradrace.study.race.study import Study
+from gradrace.study.race.terms import Terms, seconds_per_work, settle
+from gradrace.study.race.tuned import Tuned
+from gradrace.study.results import DECIDING, Results, stack
 from gradrace.study.runner import Runner
-from gradrace.study.stats import median
-from gradrace.study.task import DEFAULT_SHARE, Task
+from gradrace.study.task import Task
+from gradrace.study.tryout import run_plainly
 
 SHARES = (0.9, 0.99, 0.999, 0.9999)  # of the gap to the optimum
-JOB_SECONDS = 0.05
+TRIAL_WORK = 60  # a rough cost of one trial
 
 
 @dataclass(frozen=True)
@@ -37,12 +40,19 @@ class Race:
     @classmethod
     def plan(cls, task: Task, choices: Sequence[object], keys: Mapping[str, Any]) -> "Race":
         terms, shared = settle(task.problem, keys)
-        if (shared["threshold"] or 0) >= task.problem.baseline:
+        race = cls(task, _line_up(task, choices), terms, shared)
+        trivial = task.problem.trivial_loss(shared["l2"])
+        if shared["threshold"] is not None and shared["threshold"] >= trivial:
             raise InputError(
-                f"Zero weights already have a loss of {task.problem.baseline:.4f}, so there is "
-                "nothing to race for. Lower threshold."
+                f"A model that predicts the same for every row has a loss of {trivial:.4f} "
+                "already, so there is nothing to race for. Lower threshold."
             )
-        return cls(task, _line_up(task, choices), terms, shared)
+        if not task.optimum(shared["l2"]).loss < trivial:
+            raise InputError(
+                "No model does better than one that predicts the same for every row, so there is "
+                "nothing to race for. Check the label and the columns."
+            )
+        return race
 
     def request(self) -> dict[str, Any]:
         racers = {
@@ -62,8 +72,10 @@ class Race:
 
     def estimate(self) -> float:
         """Rough seconds on this machine."""
-        runs = len(self.racers) * self.terms.runs
-        return runs * self.terms.seconds_a_run(self.task.problem) / cores()
+        terms = self.terms
+        tuning = terms.studies * min(terms.tuning_work or math.inf, TRIAL_WORK * terms.trials)
+        work = len(self.racers) * (tuning + terms.final_work)
+        return work * seconds_per_work(self.task.problem) / 2 / cores()
 
     def targets(self) -> tuple[dict[str, float], list[str]]:
         """The losses to arrive at, and a note if the threshold had to give way."""
@@ -71,26 +83,22 @@ class Race:
         targets = {f"{100 * share:g}%": self.task.closing(share, l2) for share in SHARES}
         threshold = self.task.threshold(self.shared["threshold"], l2)
         if note := self.task.unreachable(threshold, l2):
-            threshold = self.task.closing(DEFAULT_SHARE, l2)
-            note += f" The race is decided at {threshold:.4f} instead, which closes 99% of the gap."
+            share = self.task.default_share(l2)
+            threshold = self.task.closing(share, l2)
+            note += (
+                f" The race is decided at {threshold:.4f} instead, which closes {share:.0%} of "
+                "the gap."
+            )
         return targets | {DECIDING: threshold}, [note] if note else []
 
     def run(self, runner: Runner) -> Results:
         """All that needs no clock."""
         targets, notes = self.targets()
-        trials, best = self._tune(runner, targets[DECIDING])
-        tables = final.tables(self.task, self._finals(runner, best), targets) | {"trials": trials}
-        rows = len(self.task.problem.y)
-        racers = {
-            o.name: {
-                "tuned": best[o.name],
-                "default": dict(o.defaults),
-                "ranges": dict(o.tune),
-                "at_edge": tuning.edges(o, rows, best[o.name]),
-                "compiled": o.compiled,
-            }
-            for o in self.racers
-        }
+        tuned = self._tune(runner, targets[DECIDING])
+        tables = self._finals(runner, tuned, targets)
+        tables["trials"] = stack([part for each in tuned for part in each.columns()], "trial")
+        racers = {each.racer.name: each.describe(tables["runs"], self.terms) for each in tuned}
+        is_unconfirmed = self.task.optimum(self.shared["l2"]).kind == "unconfirmed"
         manifest = {
             "kind": "race",
             "request": self.request(),
@@ -98,52 +106,64 @@ class Race:
             "terms": self.terms.describe(),
             "grid_ratio": self.terms.grid_ratio,
             "targets": targets,
+            "threshold_in_doubt": is_unconfirmed and self.shared["threshold"] is None,
             "optimizers": racers,
-            "notes": notes,
+            "notes": [*notes, *self._errors(tuned, tables["runs"])],
         }
         return Results(manifest | self.task.describe(self.shared["l2"]), tables)
 
-    def job(self, entrant: Entrant, seeds: Any) -> Job:
-        # Races with different seeds share no run.
-        seeds = (self.shared["seed"] * (self.terms.tuning_seeds + self.terms.seeds) + seeds) % 2**32
-        job = make_job(entrant[0], self.shared | entrant[1], self.terms.marks(), seeds)
-        return replace(job, by_work=True)
+    def job(self, racer: Optimizer, setting: Setting, seeds: Integers) -> Job:
+        job = make_job(racer, self.shared | setting, self.terms.marks, seeds)
+        return replace(job, by_work=True, uncounted=bool(racer.uncounted), forgiving=racer.own)
 
-    def _heats(
-        self, runner: Runner, entrants: list[Entrant], seeds: range, label: str
-    ) -> Iterator[tuple[Job, Trace]]:
-        """Each entrant on all the seeds. Long runs are a job each, so that the cores share them."""
-        size = max(1, int(JOB_SECONDS / self.terms.seconds_a_run(self.task.problem)))
-        parts = np.array_split(np.array(seeds), math.ceil(len(seeds) / size))
-        jobs = (self.job(entrant, part) for entrant in entrants for part in parts)
-        traces: list[Trace] = []
-        for i, (_, trace) in enumerate(runner.run(jobs, label, len(entrants) * len(seeds))):
-            traces.append(trace)
-            if len(traces) == len(parts):
-                whole = Trace(*map(np.concatenate, zip(*traces, strict=True)))
-                yield self.job(entrants[i // len(parts)], np.array(seeds)), whole
-                traces = []
+    def _tune(self, runner: Runner, threshold: float) -> list[Tuned]:
+        least = self.task.optimum(self.shared["l2"]).loss
+        trivial = self.task.problem.trivial_loss(self.shared["l2"])
+        # A threshold of the user's own may lie below a best known loss.
+        goal = Goal(threshold, least if least < threshold else threshold - (trivial - least) / 100)
+        spaces = [SearchSpace(racer, len(self.task.problem.y)) for racer in self.racers]
+        studies = [
+            Study(self.job(racer, {}, self._seeds(study)[0]), space, self.terms, goal)
+            for racer, space in zip(self.racers, spaces, strict=True)
+            for study in range(self.terms.studies)
+        ]
+        found = list(runner.run(studies, "Tuning", sum(map(len, studies))))
+        count = self.terms.studies
+        return [
+            Tuned(racer, space, found[i * count : (i + 1) * count])
+            for i, (racer, space) in enumerate(zip(self.racers, spaces, strict=True))
+        ]
 
-    def _tune(self, runner: Runner, threshold: float) -> tuple[pd.DataFrame, dict[str, Setting]]:
-        def score(entrants: list[Entrant], label: str) -> Iterator[tuple[float, float]]:
-            for job, trace in self._heats(runner, entrants, range(self.terms.tuning_seeds), label):
-                loss = np.where(np.isnan(trace.loss[:, -1]), np.inf, trace.loss[:, -1])
-                yield float(median(arrival(trace, job.marks, threshold)[0])), float(median(loss))
+    def _finals(
+        self, runner: Runner, tuned: list[Tuned], targets: dict[str, float]
+    ) -> dict[str, pd.DataFrame]:
+        entrants = [entrant for each in tuned for entrant in each.entrants()]
+        jobs = [self._final(entrant) for entrant in entrants]
+        traces = runner.run(jobs, "Racing", sum(map(len, jobs)))
+        return final.tables(self.task, zip(entrants, jobs, traces, strict=True), targets)
 
-        rows = len(self.task.problem.y)
-        return tuning.tune(self.racers, rows, self.terms.trials, self.shared["seed"], score)
+    def _final(self, entrant: Entrant) -> Job:
+        return self.job(entrant.racer, entrant.values, self._seeds(entrant.study)[1])
 
-    def _finals(self, runner: Runner, best: dict[str, Setting]) -> Iterator[final.Heat]:
-        entrants = [(o, s) for o in self.racers for s in (best[o.name], dict(o.defaults))]
-        fresh = range(self.terms.tuning_seeds, self.terms.tuning_seeds + self.terms.seeds)
-        for i, (job, trace) in enumerate(self._heats(runner, entrants, fresh, "Racing")):
-            racer, setting = entrants[i]
-            yield (
-                {"optimizer": racer.name, "setting": ("tuned", "default")[i % 2]},
-                setting,
-                job,
-                trace,
+    def _seeds(self, study: int) -> tuple[Integers, Integers]:
+        return self.terms.study_seeds(self.shared["seed"], study)
+
+    def _errors(self, tuned: list[Tuned], runs: pd.DataFrame) -> list[str]:
+        """For each racer that raised an error in a final run, where and why."""
+        entrants = [entrant for each in tuned for entrant in each.entrants()]
+        notes = []
+        for name, failed in runs[runs.status == "failed"].groupby("optimizer", sort=False):
+            entrant, run = divmod(int(failed.run.iloc[0]), self.terms.seeds)
+            job = replace(self._final(entrants[entrant]).only(run), forgiving=False)
+            note = (
+                f"{name} raised an error in {len(failed)} of its final runs, which count as misses"
             )
+            try:
+                run_plainly(self.task.problem, job)
+            except InputError as error:
+                note += f": {error}"
+            notes.append(note.rstrip(".") + ".")
+        return notes
 
 
 def _line_up(task: Task, choices: Sequence[object]) -> list[Optimizer]:

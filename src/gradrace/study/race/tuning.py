@@ -1,123 +1,222 @@
-"""Tuning trials go half across the declared ranges, half ever closer to the best."""
+"""One study's search for a racer's best setting. A trial is cut off as soon as it cannot win."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
-from typing import Any
+import math
+from dataclasses import dataclass, field
+from typing import NamedTuple, Protocol
 
 import numpy as np
-import pandas as pd
 
-from gradrace.core.arrays import Matrix
-from gradrace.study.optimizers import Optimizer
-from gradrace.study.results import stack
+from gradrace.core.arrays import Integers, Matrix, Vector
+from gradrace.study.race.scoring import SETTLED, Scores
+from gradrace.study.race.search import Search
+from gradrace.study.race.space import SearchSpace
+from gradrace.study.race.terms import Terms
 
-Setting = dict[str, Any]
-Entrant = tuple[Optimizer, Setting]
-# Trains the entrants under a progress label. Gives each one's median work and median final loss.
-Score = Callable[[list[Entrant], str], Iterable[tuple[float, float]]]
-
-RADII = (0.25, 0.15, 0.08)  # of a range, to either side of the best value, in each later round
-EDGE = 0.05  # of a range
-
-
-def tune(
-    racers: Sequence[Optimizer], rows: int, trials: int, seed: int, score: Score
-) -> tuple[pd.DataFrame, dict[str, Setting]]:
-    """The table of all trials, and each racer's best setting."""
-    tried: dict[str, list[tuple[float, float, Setting]]] = {racer.name: [] for racer in racers}
-
-    def attempt(label: str, entrants: list[Entrant]) -> dict[str, Setting]:
-        for (work, loss), (racer, setting) in zip(score(entrants, label), entrants, strict=True):
-            tried[racer.name].append((work, loss, setting))
-        # The final loss breaks ties, and guides the search while no trial has arrived.
-        return {name: min(t, key=lambda x: (x[0], round(x[1], 12)))[2] for name, t in tried.items()}
-
-    later = trials // 2
-    best = attempt("Tuning", [(o, s) for o in racers for s in _wide(o, rows, trials - later, seed)])
-    for turn in range(len(RADII)):
-        entrants = [(o, s) for o in racers for s in _near(o, rows, later, turn, best[o.name])]
-        best = attempt(f"Refining {turn + 1}", entrants)
-    parts = [
-        {"optimizer": name, "trial": [i], "best": s is best[name], "work": work, "loss": loss, **s}
-        for name, attempts in tried.items()
-        for i, (work, loss, s) in enumerate(attempts)
-    ]
-    return stack(parts, "trial"), best
+ROUND = 16  # trials that are proposed together
+SCOUTING = 0.4  # of a study
+CAP = 1.15  # times the leader's score
+GLANCE = 4.0  # times its arrival: how long a trial is watched, unless it takes the lead
+GLANCE_MARKS = 8  # the least that a glance sees of a run that has settled
+WATCH = 1 / 30  # of the study's work, for each new leader
+BURST_SEEDS = 4  # a burst's height is a matter of chance
+BURST = 0.15  # in log score: how much worse a longer watch must find a trial
+GAIN = 0.004  # in log score: the least that is worth a contest
+HEATS = ((slice(1, 3), 4), (slice(3, None), 2))  # further seeds, and how many trials run on them
+FULL_SHARE = 0.4  # of the trials, where the batch size is tuned
+FEWEST_UPDATES = 3  # a cap below this leaves the full batch no chance
 
 
-@dataclass(frozen=True)
-class Scale:
-    """A range, laid over [0, 1]: by log(1 − x) for a decay rate, else by log x if it can be."""
+class TrialRunner(Protocol):
+    spent: float  # work so far, scoring included
 
-    key: str
-    low: float
-    high: float
-    whole: bool
-    rows: int
+    def screen(self, values: Matrix, seed: int, cap: float) -> Scores:
+        """A cheaper `run`, whose scores hold only for the runs that did not arrive."""
 
-    def _maps(self) -> tuple[Any, Any]:
-        """To the scale on which trials are evenly spread, and back."""
-        if self.key.startswith(("beta", "decay")) and self.high < 1:
-            return (lambda x: -np.log1p(-x)), (lambda u: -np.expm1(-u))
-        return (np.log, np.exp) if self.low > 0 else (float, float)
-
-    def position(self, value: Any) -> float:
-        x = np.clip(self.rows if value == "full" else value, self.low, self.high)
-        low, at, high = map(self._maps()[0], (self.low, x, self.high))
-        return float((at - low) / (high - low)) if high > low else 0.5
-
-    def value(self, position: float) -> Any:
-        there, back = self._maps()
-        x = float(back((1 - position) * there(self.low) + position * there(self.high)))
-        if self.whole:
-            return "full" if self.key == "batch_size" and round(x) >= self.rows else round(x)
-        return float(np.clip(float(f"{x:.3g}"), self.low, self.high))
-
-    def at_edge(self, value: Any) -> bool:
-        """Whether a wider range might do better. Nothing lies beyond 0, one row or all rows."""
-        least, most = (1, self.rows) if self.key == "batch_size" else (0, np.inf)
-        at = self.position(value)
-        return (at < EDGE and self.low != least) or (at > 1 - EDGE and self.high < most)
+    def run(self, values: Matrix, seeds: Integers, cap: float, patience: float) -> Scores:
+        """Each row of values on its seed, with a cap and a patience as in `Job`."""
 
 
-def _scales(optimizer: Optimizer, rows: int) -> list[Scale]:
-    def ends(key: str) -> list[float]:
-        limit = rows if key == "batch_size" else np.inf
-        return [rows if end == "full" else min(end, limit) for end in optimizer.tune[key]]
+class Trials(NamedTuple):
+    """A row for each trial, in the order tried."""
 
-    whole = ("batch_size", *optimizer.step.whole)
-    return [Scale(key, ends(key)[0], ends(key)[1], key in whole, rows) for key in optimizer.tune]
-
-
-def _wide(optimizer: Optimizer, rows: int, count: int, seed: int) -> list[Setting]:
-    """The defaults, then points spread over the whole of the ranges, shifted by the seed."""
-    shift = np.random.default_rng(seed).random(len(optimizer.tune))
-    points = (_spread(optimizer, count - 1) + shift) % 1
-    return [dict(optimizer.defaults), *_settings(optimizer, rows, points)]
+    values: Matrix
+    score: Vector
+    seeds: Integers  # how many it ran on
+    arrived: Integers  # on how many of them, before it was cut off
+    leader: Integers  # the best finalist up to this trial, or −1
 
 
-def _near(optimizer: Optimizer, rows: int, count: int, turn: int, best: Setting) -> list[Setting]:
-    """One round's share of `count` points, around the best setting so far."""
-    centre = np.array([scale.position(best[scale.key]) for scale in _scales(optimizer, rows)])
-    offsets = 2 * _spread(optimizer, count + 1)[1:] - 1  # the first would be the centre
-    own = np.array_split(offsets, len(RADII))[turn]
-    return _settings(optimizer, rows, np.clip(centre + RADII[turn] * own, 0, 1))
+@dataclass(eq=False)
+class Trial:
+    values: Vector
+    logs: list[float] = field(default_factory=list)  # the log score on each seed
+    score: float = math.inf
+    arrived: int = 0  # on how many seeds
+    watched: int = 0  # on how many seeds
+    cap: float = 0.0
+    finalist: bool = False  # whether it has run on every seed
+
+    def record(self, logs: list[float]) -> None:
+        """The score is a geometric mean, so that one seed in eight that goes wrong still shows."""
+        self.logs = logs
+        self.score = math.exp(sum(logs) / len(logs))
 
 
-def edges(optimizer: Optimizer, rows: int, best: Setting) -> list[str]:
-    return [scale.key for scale in _scales(optimizer, rows) if scale.at_edge(best[scale.key])]
+class Tuner:
+    """Scouts cheaply on one seed, then lets the promising trials contest the lead on all seeds."""
 
+    def __init__(
+        self, space: SearchSpace, terms: Terms, seeds: Integers, runner: TrialRunner, least: float
+    ) -> None:
+        """`least` is the work below which a run of this racer shows nothing."""
+        self.space, self.terms, self.seeds, self.runner = space, terms, seeds, runner
+        self.search = Search(len(space.ranges), space.batch_axis, np.random.default_rng(seeds[0]))
+        self.allowance = terms.tuning_work or math.inf
+        self.glance = max(GLANCE, SETTLED * terms.grid_ratio**GLANCE_MARKS)
+        affordable = min(self.allowance / terms.trials / 2, terms.budget / 8)
+        self.cap = min(max(least, affordable), terms.budget)
+        self.trials: list[Trial] = []
+        self.best = math.inf  # the leader's score
+        self.luck = 0.0  # how far the leader's log score varies between seeds
+        self.bursts = False  # whether a glance has been seen to mislead on the full batch
 
-def _spread(optimizer: Optimizer, count: int) -> Matrix:
-    from scipy.stats import qmc  # slow to import, and only a race needs it
+    def run(self) -> Trials:
+        while self._progress() < SCOUTING:
+            scores = [trial.score for trial in self._next_round() if trial.arrived]
+            self.cap = min([self.cap, *(CAP * score for score in scores)])
+        self._contest()
+        while self._progress() < 1:
+            self._next_round()
+            self._contest()
+        self._retry(self.trials[0])  # the default, which tuning must never lose to
+        for _ in range(2):
+            self._contest()
+        while self.best == math.inf:
+            self._contest()
+        return self._record()
 
-    points = qmc.Halton(max(1, len(optimizer.tune)), scramble=False).random(count + 1)
-    return np.array(points[1:, : len(optimizer.tune)])
+    def _next_round(self) -> list[Trial]:
+        affordable = self.allowance / 8 / (self.cap + 1)
+        left = self.terms.trials - len(self.trials)
+        count = max(1, int(min(ROUND, math.ceil(self.terms.trials / 4), left, affordable)))
+        trials = [] if self.trials else [Trial(self.space.default)]
+        tried = np.reshape([trial.values for trial in self.trials], (-1, len(self.space.keys)))
+        # One lucky seed does not put a trial ahead of the leader.
+        floor = 1.001 * self.best if self.best < math.inf else 0
+        scores = [
+            trial.score if trial.finalist else max(trial.score, floor) for trial in self.trials
+        ]
+        points = self.search.propose(
+            count - len(trials),
+            self.space.points(tried),
+            np.array(scores),
+            self._full_share(),
+        )
+        trials += [Trial(values) for values in self.space.values(points)]
+        self.trials += trials
+        self._try(self._screen(trials), self.seeds[:1])
+        return trials
 
+    def _full_share(self) -> float:
+        """Once scouting is over, the full batch gets less unless it keeps up with the leader."""
+        if self.cap < FEWEST_UPDATES:
+            return 0.0
+        full = (trial.score for trial in self.trials if self.space.is_full_batch(trial.values))
+        return FULL_SHARE if min(full, default=0) <= CAP * self.best else FULL_SHARE / 3
 
-def _settings(optimizer: Optimizer, rows: int, points: Matrix) -> list[Setting]:
-    axes = _scales(optimizer, rows)
-    return [
-        dict(optimizer.defaults) | {s.key: s.value(at) for s, at in zip(axes, point, strict=True)}
-        for point in points
-    ]
+    def _screen(self, trials: list[Trial]) -> list[Trial]:
+        """Score those that are above the threshold at the cap, and return the rest."""
+        values = np.array([trial.values for trial in trials])
+        scores = self.runner.screen(values, int(self.seeds[0]), self.cap)
+        for trial, score, arrived in zip(trials, scores.score, scores.arrived, strict=True):
+            if not arrived:
+                trial.cap = self.cap
+                trial.record([math.log(score)])
+        return [trial for trial in trials if not trial.logs]
+
+    def _contest(self) -> None:
+        trials = self._hopeful([trial for trial in self.trials if not trial.finalist])
+        if self.bursts:
+            self._watch([trial for trial in trials if self.space.is_full_batch(trial.values)])
+            trials = self._hopeful(trials)
+        if self.best == math.inf:  # with no leader yet, the most promising trial sets the cap
+            self.cap = min(CAP * trials[0].score, self.terms.budget)
+        trials = trials[: HEATS[0][1]]
+        for trial in trials:
+            self._retry(trial)
+        trials = [trial for trial in trials if trial.arrived or trial.cap == self.terms.budget]
+        for seeds, most in HEATS:
+            trials = self._hopeful(trials)[:most]
+            self._try([t for t in trials if len(t.logs) == seeds.start], self.seeds[seeds])
+        for trial in trials:
+            trial.finalist = True
+        self._choose_leader()
+
+    def _choose_leader(self) -> None:
+        """The best finalist, once it has stayed the best through a longer watch."""
+        finalists = [trial for trial in self.trials if trial.finalist]
+        if not finalists:
+            return
+        while (leader := min(finalists, key=lambda t: t.score)).watched < len(self._watch_seeds()):
+            self._watch([leader])
+        self.best, self.luck = leader.score, float(np.std(leader.logs))
+        self.cap = min(CAP * self.best, self.terms.budget)
+
+    def _watch_seeds(self) -> Integers:
+        return self.seeds[: BURST_SEEDS if self.bursts else 1]
+
+    def _retry(self, trial: Trial) -> None:
+        """Give a full hearing to a trial that a lower cap cut off."""
+        if not trial.arrived and trial.cap < self.cap:
+            trial.logs.clear()
+            self._try([trial], self.seeds[:1])
+
+    def _watch(self, trials: list[Trial]) -> None:
+        """Run again for longer than a glance. Some rules settle, then burst out much later."""
+        seeds = self._watch_seeds()
+        trials = [trial for trial in trials if trial.watched < len(seeds)]
+        for trial in trials:
+            trial.watched = len(seeds)
+        if not (trials := [trial for trial in trials if trial.arrived]):
+            return
+        cap = min(CAP * max(math.exp(max(trial.logs)) for trial in trials), self.terms.budget)
+        if (patience := WATCH * self.allowance / min(t.score for t in trials)) <= self.glance:
+            return
+        values = np.repeat([trial.values for trial in trials], len(seeds), axis=0)
+        scores = self.runner.run(values, np.tile(seeds, len(trials)), cap, patience).score
+        for trial, logs in zip(trials, np.log(scores).reshape(len(trials), -1), strict=True):
+            worse = max(0.0, logs.mean() - np.mean(trial.logs[: len(seeds)]))
+            trial.record([log + worse for log in trial.logs])
+            self.bursts |= worse > BURST and self.space.is_full_batch(trial.values)
+
+    def _try(self, trials: list[Trial], seeds: Integers) -> None:
+        pairs = [(trial, seed) for trial in trials for seed in seeds]
+        if not pairs:
+            return
+        values = np.array([trial.values for trial, _ in pairs])
+        scores = self.runner.run(values, np.tile(seeds, len(trials)), self.cap, self.glance)
+        for (trial, _), score, arrived in zip(pairs, scores.score, scores.arrived, strict=True):
+            trial.cap = self.cap
+            trial.record([*trial.logs, math.log(score)])
+            trial.arrived += int(arrived)
+
+    def _hopeful(self, trials: list[Trial]) -> list[Trial]:
+        """Those that may yet beat the leader, the best first."""
+        behind = math.log(self.best) - GAIN
+        close = [t for t in trials if math.log(t.score) < behind + self.luck / len(t.logs) ** 0.5]
+        return sorted(close, key=lambda trial: trial.score)
+
+    def _progress(self) -> float:
+        return max(len(self.trials) / self.terms.trials, self.runner.spent / self.allowance)
+
+    def _record(self) -> Trials:
+        scores = np.array([trial.score for trial in self.trials])
+        final = np.where([trial.finalist for trial in self.trials], scores, np.inf)
+        leads = final < np.minimum.accumulate(np.r_[np.inf, final[:-1]])
+        return Trials(
+            values=np.array([trial.values for trial in self.trials]),
+            score=scores,
+            seeds=np.array([len(trial.logs) for trial in self.trials]),
+            arrived=np.array([trial.arrived for trial in self.trials]),
+            leader=np.maximum.accumulate(np.where(leads, np.arange(len(leads)), -1)),
+        )

@@ -1,134 +1,143 @@
-"""From arrivals and the clock to costs with intervals, a ranking, and the verdict in words."""
+"""Who wins, who ties, and the words that say so."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
-from gradrace.study import stats
-from gradrace.study.results import DECIDING, Results
-from gradrace.study.stats import Vector
-from gradrace.study.summary import ADVICE, commonest_reason
+from gradrace.study.race.intervals import FEWEST_STUDIES, Estimate, level
+from gradrace.study.results import Results
 from gradrace.units import in_seconds, significant
 
-FEWEST_SEEDS = 5  # with fewer, even the seeds' whole range covers the median under 90% of the time
-CLOCK_BIAS = 0.1  # where code and data lie in memory moves a time this much, in every repeat alike
+QUICKEST = 3  # how many racers the sentence on seconds names
+WIDENED = 1.2  # the slack from which the verdict speaks of it
 
 
-class Estimate(NamedTuple):
-    """A median, and its resamples at either end of what the grid of work leaves open."""
+class Ratio(NamedTuple):
+    """A racer's work over the leader's."""
 
-    median: float
-    least: Vector
-    most: Vector
-
-    def above(self, other: "Estimate") -> tuple[float, float]:
-        """The interval of the difference."""
-        ends = stats.difference(self.least, other.most), stats.difference(self.most, other.least)
-        return stats.interval(*ends)
+    value: float
+    low: float
+    high: float
 
 
-def judge(race: Results, clock: pd.DataFrame) -> Results:
-    """Add the tables `clock`, `costs` and `ranking`, and the manifest's `verdict`."""
-    costs, deciding = [], dict[str, dict[str, Estimate]]({"work": {}, "seconds": {}})
-    rates = clock.groupby(["optimizer", "setting"]).seconds_per_work
-    groups = race.tables["arrivals"].groupby(["optimizer", "setting", "target"], sort=False)
-    for i, ((name, setting, target), runs) in enumerate(groups):
-        paces = rates.get_group((name, setting)).to_numpy()
-        estimates = _estimates(runs, paces, race.manifest["grid_ratio"], seed=i)
-        names = {"optimizer": name, "setting": setting, "target": target}
-        costs.append(
-            names | {"threshold": race.manifest["targets"][target]} | _row(runs, estimates)
-        )
-        if (setting, target) == ("tuned", DECIDING):
-            deciding["work"][str(name)] = estimates["work"]
-            if race.manifest["optimizers"][name]["compiled"]:
-                deciding["seconds"][str(name)] = estimates["seconds"]
-    table, seeds = pd.DataFrame(costs), race.manifest["settings"]["seeds"]
-    verdict = {cost: _verdict(cost, racers, seeds) for cost, racers in deciding.items()}
-    if slow := [name for name in deciding["work"] if name not in deciding["seconds"]]:
-        verdict["seconds"] += f" Not ranked, because it ran uncompiled: {', '.join(slow)}."
-    tables = {"ranking": _ranking(race, table), "costs": table, "clock": clock}
-    return Results(race.manifest | {"verdict": verdict}, race.tables | tables)
+@dataclass(frozen=True)
+class Standings:
+    """The racers that are ranked on work, the cheapest first."""
 
+    work: dict[str, Estimate]
+    studies: int
+    doubt: str | None = None  # why this race can name no winner, whatever its numbers
+    remarks: tuple[str, ...] = ()
 
-def _estimates(runs: pd.DataFrame, rates: Vector, ratio: float, seed: int) -> dict[str, Estimate]:
-    random, count = np.random.default_rng(seed), stats.RESAMPLES
-    paces = random.choice(rates, count) * random.uniform(1 - CLOCK_BIAS, 1 + CLOCK_BIAS, count)
-    work, updates = runs.work.to_numpy(), runs.updates.to_numpy()
-    works, counts = stats.resampled_medians(work), stats.resampled_medians(updates)
-    seconds = stats.median(work) * np.median(rates)
-    return {
-        "work": Estimate(stats.median(work), works / ratio, works),
-        "updates": Estimate(stats.median(updates), np.ceil(counts / ratio), counts),
-        "seconds": Estimate(seconds, works * paces / ratio, works * paces),
-    }
+    @classmethod
+    def of(cls, race: Results, work: Mapping[str, Estimate]) -> "Standings":
+        racers, studies = race.manifest["optimizers"], race.manifest["settings"]["studies"]
+        ranked = [name for name in work if not racers[name]["uncounted"]]
+        ranked.sort(key=lambda name: work[name].median)
+        return cls({name: work[name] for name in ranked}, studies, _doubt(race), _remarks(race))
 
+    @property
+    def leader(self) -> str | None:
+        return next((name for name, work in self.work.items() if work.median < np.inf), None)
 
-def _row(runs: pd.DataFrame, estimates: Mapping[str, Estimate]) -> dict[str, float]:
-    share = float(np.isfinite(runs.work).mean())
-    figures = {"arrived": (share, *stats.wilson(share, len(runs)))}
-    figures |= {cost: (e.median, *stats.interval(e.least, e.most)) for cost, e in estimates.items()}
-    return {
-        name + suffix: value
-        for name, values in figures.items()
-        for suffix, value in zip(("", "_low", "_high"), values, strict=True)
-    }
+    @property
+    def ratios(self) -> dict[str, Ratio]:
+        if self.leader is None:
+            return {}
+        least = self.work[self.leader]
+        ratios = {
+            name: Ratio(_quotient(work.median, least.median), *work.ratio_interval(least))
+            for name, work in self.work.items()
+        }
+        return ratios | {self.leader: Ratio(1.0, 1.0, 1.0)}
 
+    @property
+    def tied(self) -> list[str]:
+        """The racers that cannot be told from the leader."""
+        return [name for name, ratio in self.ratios.items() if ratio.low <= 1][1:]
 
-def _verdict(cost: str, racers: Mapping[str, Estimate], seeds: int) -> str:
-    order = sorted(racers, key=lambda name: racers[name].median)
-    if not order or racers[order[0]].median == np.inf:
-        return f"On {cost}, no clear winner: no optimizer arrived on most seeds within the budget."
-    first, *others = order
-    took = {name: f"{name} ({_amount(racers[name].median, cost)})" for name in order}
-    if not others:
-        return f"On {cost}, {took[first]} arrived, and had no rival."
-    if seeds < FEWEST_SEEDS:
-        return f"On {cost}, no clear winner: {took[first]} leads, but on too few seeds to tell."
-    lead = {name: racers[name].above(racers[first]) for name in others}
-    if level := [name for name in others if lead[name][0] <= 0]:
+    @property
+    def winner(self) -> str | None:
+        return None if self.doubt or self.tied or len(self.work) < 2 else self.leader
+
+    def describe(self) -> str:
+        return " ".join([f"On work, {self._outcome()}", *self.remarks])
+
+    def _outcome(self) -> str:
+        if self.leader is None:
+            return "no clear winner: no ranked optimizer arrived in most studies within the budget."
+        leader, *rivals = self.work
+        lead = f"{leader} ({_amount(self.work[leader])})"
+        if not rivals:
+            return f"{lead} arrived, and had no ranked rival."
+        if self.doubt:
+            return f"no clear winner: {lead} leads, but {self.doubt}"
+        if self.tied:
+            ties = "; ".join(self._against_leader(name) for name in self.tied)
+            return f"no clear winner: {lead} leads, but ties with {ties}."
+        if self.work[rivals[0]].median == np.inf:
+            return f"{lead} wins: no ranked rival arrived in most studies within the budget."
+        return f"{lead} wins. Next is {self._against_leader(rivals[0])}."
+
+    def _against_leader(self, name: str) -> str:
+        work, ratio = self.work[name], self.ratios[name]
+        if work.median == np.inf:
+            return f"{name} (not reached in most studies, but not ruled out)"
+        ends = f"{ratio.low:.2f} to {ratio.high:.2f}"
+        if ratio.high == np.inf:
+            ends = f"{ratio.low:.2f} or more"
         return (
-            f"On {cost}, no clear winner: {took[first]} cannot be told from "
-            f"{', '.join(took[name] for name in level)}. The 95% interval of the difference "
-            "includes zero."
+            f"{name} ({_amount(work)}), which needs {ratio.value:.2f} times as much "
+            f"({level(self.studies)} interval of the ratio: {ends})"
         )
-    second = others[0]
-    if racers[second].median == np.inf:
-        return f"On {cost}, {took[first]} wins: it alone arrived on most seeds within the budget."
-    low, high = (_amount(end, cost, "beyond the budget") for end in lead[second])
-    ratio = racers[second].median / racers[first].median if racers[first].median else np.inf
-    return (
-        f"On {cost}, {took[first]} wins. Next is {took[second]}, which needs "
-        f"{ratio:.2f} times as much "
-        f"(95% interval of the difference: {low} to {high})."
-    )
 
 
-def _amount(value: float, cost: str, missed: str = "not reached") -> str:
-    if value == np.inf:
-        return missed
-    return in_seconds(value) if cost == "seconds" else f"{significant(value)} work"
+def on_seconds(race: Results, seconds: Mapping[str, Estimate]) -> str:
+    racers = race.manifest["optimizers"]
+    uncompiled = [name for name in seconds if not racers[name]["compiled"]]
+    timed = [name for name in seconds if name not in uncompiled and seconds[name].median < np.inf]
+    timed.sort(key=lambda name: seconds[name].median)
+    words = "On seconds, no winner is named: the settings were chosen for work, not for time."
+    if timed:
+        times = (f"{name} {in_seconds(seconds[name].median)}" for name in timed[:QUICKEST])
+        words += f" The quickest of them here: {', '.join(times)}."
+    if uncompiled:
+        words += f" Not ranked, because it ran uncompiled: {', '.join(uncompiled)}."
+    return words
 
 
-def _ranking(race: Results, costs: pd.DataFrame) -> pd.DataFrame:
-    deciding = costs[costs.target == DECIDING].set_index(["optimizer", "setting"])
-    rows = []
-    for key, runs in race.runs.groupby(["optimizer", "setting"], sort=False):
-        racer, setting = race.manifest["optimizers"][key[0]], key[1]
-        reason: Any = commonest_reason(runs)
-        values = " ".join(f"{k}={racer[setting][k]}" for k in racer["ranges"] or ["alpha"])
-        rows.append(
-            {"optimizer": key[0], "setting": setting, "values": values}
-            | deciding.loc[[key]].iloc[0].drop(["target", "threshold"]).to_dict()
-            | {k: stats.median(runs[k]) for k in ("loss", "test_loss", "test_accuracy")}
-            | {"at_edge": " ".join(racer["at_edge"]) or None if setting == "tuned" else None}
-            | {"reason": reason, "advice": ADVICE.get(reason), "compiled": racer["compiled"]}
+def _doubt(race: Results) -> str | None:
+    if race.manifest["threshold_in_doubt"]:
+        return (
+            "the threshold rests on an optimum that could not be confirmed. "
+            "Give a threshold of your own, or set l2=0.001."
         )
-    table = pd.DataFrame(rows).sort_values(
-        ["setting", "work", "arrived", "loss"], ascending=[False, True, False, True]
-    )
-    places = table.work.replace(np.inf, np.nan).groupby(table.setting).rank(method="min")
-    table.insert(0, "rank", places.astype("Int64"))
-    return table.reset_index(drop=True)
+    if race.manifest["settings"]["studies"] < FEWEST_STUDIES:
+        return f"on too few studies to tell. Set studies={FEWEST_STUDIES + 1} or more."
+    return None
+
+
+def _remarks(race: Results) -> tuple[str, ...]:
+    racers, remarks = race.manifest["optimizers"], []
+    if short := [name for name, racer in racers.items() if racer["slack"] >= WIDENED]:
+        made = ", ".join(f"{name} ({racers[name]['trials']})" for name in short)
+        remarks.append(
+            f"Few trials were affordable for {made}, so more tuning may do better, and the "
+            f"intervals are wider for it. Set trials={race.manifest['settings']['trials']} to "
+            "make them all, however long that takes."
+        )
+    for name, racer in racers.items():
+        if racer["uncounted"]:
+            remarks.append(f"{name} is not ranked on work, because {racer['uncounted']}.")
+    return tuple(remarks)
+
+
+def _amount(work: Estimate) -> str:
+    bound = "at most " if work.interval()[0] == 0 < work.median else ""
+    return f"{bound}{significant(work.median)} work"
+
+
+def _quotient(cost: float, least: float) -> float:
+    return 1.0 if cost == least else cost / least if least else np.inf

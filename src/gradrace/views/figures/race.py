@@ -7,14 +7,16 @@ import pandas as pd
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
+from gradrace.study.race.intervals import FEWEST_STUDIES, level
 from gradrace.study.results import DECIDING, Results
-from gradrace.study.summary import bands
+from gradrace.study.summary import bands, spread
 from gradrace.views.figures import plot
 from gradrace.views.figures.plot import GREY, Plot, look, styled
 from gradrace.views.figures.sweeps import AXIS, BAND, WORK, mark_missed
 from gradrace.views.text import MISSED, printable
 
 COSTS = {"work": WORK, "updates": "Updates", "seconds": "Time (s)"}
+UNCONFIRMED = ("best known", "unconfirmed")
 FLOOR = 1e-8  # smaller gaps are drawn here
 
 
@@ -35,7 +37,8 @@ def gaps(race: Results) -> pd.DataFrame:
 @styled()
 def gap_curves(race: Results, data: pd.DataFrame, cost: str) -> Plot:
     manifest, names = race.manifest, order(race)
-    title = f"The gap to the optimum on {manifest['data']['name']}\n{BAND.capitalize()}"
+    least = "best known loss" if manifest["optimum"]["kind"] in UNCONFIRMED else "optimum"
+    title = f"The gap to the {least} on {manifest['data']['name']}\n{BAND.capitalize()}"
     figure, axes = plot.panels(title, len(names), sharex=True, sharey=True)
     optimum, moving = manifest["optimum"], data[data.updates > 0]
     # Before its first update a run is still at its start, which a log axis has no place for.
@@ -55,7 +58,7 @@ def gap_curves(race: Results, data: pd.DataFrame, cost: str) -> Plot:
     plot.log_axis(axes[0].yaxis, FLOOR / 2, 10 * max(optimum["start"] - optimum["loss"], 0.01))
     for ax in axes[-4:]:
         ax.set_xlabel(COSTS[cost])
-    figure.supylabel(f"Loss − optimum (drawn down to {plot.tick(FLOOR)})")
+    figure.supylabel(f"Loss − {least} (drawn down to {plot.tick(FLOOR)})")
     tuned_key = Line2D([], [], color="black", label="tuned (in colour)")
     default_key = Line2D([], [], color="#999999", linestyle="--", label="default settings")
     plot.legend(figure, [tuned_key, default_key, line], columns=3)
@@ -67,7 +70,7 @@ def arrival_bars(race: Results) -> Plot:
     names, table, terms = order(race), race.tables["ranking"], race.manifest["settings"]
     title = (
         f"The cost to fall below a loss of {terms['threshold']:.4g} and stay there, on "
-        f"{race.manifest['data']['name']}\nMedian of {terms['seeds']} seeds, with its 95% interval"
+        f"{race.manifest['data']['name']}\n{_method(race)}"
     )
     figure, axes = plot.canvas(title, (9.6, 1.9 + 0.36 * len(names)), ncols=3, sharey=True)
     for ax, cost in zip(axes, COSTS, strict=True):
@@ -128,9 +131,10 @@ def tuning(race: Results, key: str) -> Plot:
     """Every trial's cost against one of its settings."""
     racers, data = race.manifest["optimizers"], race.manifest["data"]
     names = [name for name in order(race) if key in racers[name]["ranges"]]
-    trials = race.tables["trials"].query("optimizer in @names")
+    trials = race.tables["trials"].query("optimizer in @names and study == 0")
     title = (
-        f"Tuning trials on {data['name']}\nThe other settings vary too. The large mark was kept."
+        f"The first study's trials on {data['name']}\n"
+        "The other settings vary too. The large mark was kept, and hollow ones were cut off."
     )
     figure, axes = plot.panels(title, len(names), sharex=True, sharey=True)
     x = trials[key].replace("full", data["rows"]).astype(float)
@@ -146,7 +150,7 @@ def tuning(race: Results, key: str) -> Plot:
             ax.plot(x[own & chosen], y[own & chosen], mfc=face, ms=4, alpha=0.7, **style)
         ax.plot(x[own & trials.best], y[own & trials.best], ms=10, mec="black", **style)
         ax.set_title(printable(name))
-        mark_missed(ax, low, high, top, ticks=4)
+        mark_missed(ax, low, high, top, ticks=4, label="cut off")
     if key == "beta":
         axes[0].locator_params("x", nbins=3)
     else:
@@ -156,11 +160,48 @@ def tuning(race: Results, key: str) -> Plot:
     return Plot(figure, trials)
 
 
+@styled()
+def effort(race: Results) -> Plot:
+    """A tuning curve for each racer: the flatter, the easier it is to tune."""
+    names, trials = order(race), race.tables["trials"]
+    title = (
+        f"The best cost found against the number of trials, on {race.manifest['data']['name']}\n"
+        "Median and 10–90% band over studies, on the tuning seeds. A flat curve is easy to tune."
+    )
+    parts = []
+    for name in names:
+        best = trials[trials.optimizer == name].pivot(
+            index="trial", columns="study", values="best_so_far"
+        )
+        band = spread(best.ffill().to_numpy())
+        parts.append(pd.DataFrame({"optimizer": name, "trials": best.index + 1} | band))
+    data = pd.concat(parts, ignore_index=True)
+    figure, axes = plot.panels(title, len(names), sharex=True, sharey=True)
+    low, high = plot.limits(data[["low", "median", "high"]])
+    for ax, name, part in zip(axes, names, parts, strict=True):
+        shown = part[part["median"] < np.inf]
+        plot.draw_band(ax, shown.trials, shown, **look(name, marker=""))
+        ax.set_title(printable(name) if len(shown) else f"{printable(name)}: {MISSED}")
+    plot.log_axis(axes[0].xaxis, 0.9, 1.1 * max(2, data.trials.max()), ticks=4)
+    plot.log_axis(axes[0].yaxis, low, high, ticks=4)
+    figure.supxlabel("Trials")
+    figure.supylabel("Work to arrive (full gradients)")
+    return Plot(figure, data)
+
+
+def _method(race: Results) -> str:
+    studies = race.manifest["settings"]["studies"]
+    if studies < FEWEST_STUDIES:
+        return "Medians, with their spread over seeds. Too few studies to cover the luck of tuning."
+    return f"Median of {studies} independent tunings, with its {level(studies)} interval"
+
+
 def all_plots(race: Results) -> dict[str, Plot]:
     data = gaps(race)
     tuned = [k for k in AXIS if any(k in o["ranges"] for o in race.manifest["optimizers"].values())]
     return (
         {f"race_gap_by_{cost}": gap_curves(race, data, cost) for cost in COSTS}
         | {"race_bars": arrival_bars(race), "race_profile": profile([race])}
+        | {"race_effort": effort(race)}
         | {f"race_tuning_{key}": tuning(race, key) for key in tuned}
     )

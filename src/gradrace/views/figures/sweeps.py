@@ -132,13 +132,15 @@ def sensitivity(sweeps: Sequence[Results], key: str) -> Plot:
     return Plot(figure, table)
 
 
-def mark_missed(ax: Axes, low: float, high: float, top: float, ticks: int = 6) -> None:
+def mark_missed(
+    ax: Axes, low: float, high: float, top: float, ticks: int = 6, label: str = MISSED
+) -> None:
     """A log scale of cost up to `high`, and above it a strip for what never arrived."""
     plot.log_axis(ax.yaxis, low, top, ticks)
     ax.axhspan(high, top, color="#f0f0f0", zorder=0)
     values = [value for value in ax.get_yticks() if low <= value <= high]
     labels = [plot.tick(value) for value in values]
-    ax.set_yticks([*values, (high * top) ** 0.5], [*labels, MISSED.replace(" ", "\n")])
+    ax.set_yticks([*values, (high * top) ** 0.5], [*labels, label.replace(" ", "\n")])
 
 
 @styled()
