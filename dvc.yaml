@@ -27,8 +27,12 @@ stages:
       deps: &training
         - data/processed/dataset.npz
         - src/gradrace/cli/stages/training.py
+        - src/gradrace/compile
         - src/gradrace/core
-        - src/gradrace/study
+        - src/gradrace/models
+        - src/gradrace/optimizers
+        - src/gradrace/runs
+        - src/gradrace/results
       params:
         - params.yaml:
             [alpha, beta, batch_size, steps, seed, init, sampling, schedule, score_every, stop,
@@ -48,9 +52,13 @@ stages:
       deps:
         - data/raw/processed.cleveland.data
         - src/gradrace/cli/stages/training.py
+        - src/gradrace/compile
         - src/gradrace/core
+        - src/gradrace/models
+        - src/gradrace/optimizers
+        - src/gradrace/runs
         - src/gradrace/datasets
-        - src/gradrace/study
+        - src/gradrace/results
       params:
         - conf/experiment/${item}.yaml:
       outs:
@@ -85,8 +93,12 @@ stages:
       - conf/optimizer
       - data/processed/dataset.npz
       - src/gradrace/cli/stages/training.py
+      - src/gradrace/compile
       - src/gradrace/core
-      - src/gradrace/study
+      - src/gradrace/models
+      - src/gradrace/optimizers
+      - src/gradrace/runs
+      - src/gradrace/results
     params:
       [budget, studies, trials, tuning_seeds, seeds, seed, init, sampling, schedule, l2, threshold,
        hidden]
@@ -97,8 +109,12 @@ stages:
     deps:
       - outputs/posts/newton_and_adam
       - src/gradrace/cli/stages/training.py
+      - src/gradrace/compile
       - src/gradrace/core
-      - src/gradrace/study
+      - src/gradrace/models
+      - src/gradrace/optimizers
+      - src/gradrace/runs
+      - src/gradrace/results
     outs: [outputs/times/posts]
 
   time_runs:
@@ -107,8 +123,12 @@ stages:
       - outputs/race
       - outputs/train
       - src/gradrace/cli/stages/training.py
+      - src/gradrace/compile
       - src/gradrace/core
-      - src/gradrace/study
+      - src/gradrace/models
+      - src/gradrace/optimizers
+      - src/gradrace/runs
+      - src/gradrace/results
     params: [pipeline.optimizers]
     outs: [outputs/times/runs]
 
@@ -122,7 +142,7 @@ stages:
       - outputs/times
       - outputs/train
       - src/gradrace/cli/stages/drawing.py
-      - src/gradrace/study
+      - src/gradrace/results
       - src/gradrace/views
     params: [pipeline.optimizers]
     outs:

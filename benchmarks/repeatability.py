@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 
 import gradrace
-from gradrace.study.race.ranking import judge
-from gradrace.study.results import Results
+from gradrace.race.ranking import judge
+from gradrace.results.store import Results
 
 SEEDS = range(10)
 HEADINGS = (

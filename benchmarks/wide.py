@@ -11,7 +11,7 @@ import pandas as pd
 
 import gradrace
 from benchmarks import inputs
-from gradrace.study.optimizers import built_in
+from gradrace.optimizers.optimizer import built_in
 from gradrace.units import in_seconds
 
 SHAPES = ((30, 5), (5000, 500), (10**5, 50))

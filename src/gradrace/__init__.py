@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from gradrace.api.sweeping import sweep as sweep
     from gradrace.core.arrays import History as History
     from gradrace.datasets import load as load
-    from gradrace.study.optimizers import optimizer as optimizer
+    from gradrace.optimizers.optimizer import optimizer as optimizer
 
 # Each name is imported on first use: together they take seconds, and `--help` needs none.
 _HOMES = {
@@ -28,7 +28,7 @@ _HOMES = {
     "compare": "api.comparing",
     "fit": "api.fitting",
     "load": "datasets",
-    "optimizer": "study.optimizers",
+    "optimizer": "optimizers.optimizer",
     "read_results": "api.comparing",
     "sweep": "api.sweeping",
 }

@@ -78,7 +78,7 @@ def test_an_edit_makes_only_its_stages_stale(project, stale):
         assert stale() == {"train@newton", "train@adam"}
     with edited(project / "conf/optimizer/newton.yaml", "^alpha: 1", "alpha: 0.3"):
         assert stale() == {"train@newton", "sweep@newton", "race"}
-    with edited(project / "src/gradrace/views/figures/posts.py", "Updates", "Steps"):
+    with edited(project / "src/gradrace/posts/figures.py", "Updates", "Steps"):
         assert stale() == {"plot"}
 
 

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 import gradrace
-from gradrace.study.optimizers import built_in
+from gradrace.optimizers.optimizer import built_in
 
 
 def one_weight_per_row(rows):

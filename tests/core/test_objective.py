@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import expit
 
-from gradrace.core.exp import exp_negative
-from gradrace.core.logistic import new_scratch
 from gradrace.core.problem import Problem
+from gradrace.models.kernels.exp import exp_negative
+from gradrace.models.logistic import new_scratch
 
 
 def plain(X, y, w):

@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from gradrace.core import rules
 from gradrace.core.arrays import Matrix, Vector
-from gradrace.core.job import single_threaded_blas
 from gradrace.core.objective import Objective
 from gradrace.core.problem import Problem
 from gradrace.errors import InputError
-from gradrace.study.grid import rows_in
-from gradrace.study.keys import check
+from gradrace.optimizers import rules
+from gradrace.runs.grid import rows_in
+from gradrace.runs.job import single_threaded_blas
+from gradrace.settings.keys import check
 
 
 class LogisticRegression:

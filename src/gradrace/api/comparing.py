@@ -7,12 +7,12 @@ import pandas as pd
 
 from gradrace.api.inputs import task_for, values_of
 from gradrace.files import write_text
-from gradrace.study.folder import claim
-from gradrace.study.race.pace import clock
-from gradrace.study.race.race import Race
-from gradrace.study.race.ranking import judge
-from gradrace.study.results import Results, read
-from gradrace.study.runner import running
+from gradrace.race.pace import clock
+from gradrace.race.race import Race
+from gradrace.race.ranking import judge
+from gradrace.results.folder import claim
+from gradrace.results.store import Results, read
+from gradrace.runs.runner import running
 from gradrace.views import report, terminal
 from gradrace.views.progress import progress_bar
 

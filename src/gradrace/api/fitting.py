@@ -10,12 +10,12 @@ from gradrace.api.inputs import task_for, values_of
 from gradrace.core.arrays import Integers, Vector
 from gradrace.core.loop import Trace
 from gradrace.errors import InputError
-from gradrace.study import outcome
-from gradrace.study.grid import CHUNK
-from gradrace.study.optimizers import resolve
-from gradrace.study.optimum import Optimum
-from gradrace.study.runner import run_one
-from gradrace.study.sweep import Sweep
+from gradrace.models.optimum.newton import Optimum
+from gradrace.optimizers.optimizer import resolve
+from gradrace.runs import outcome
+from gradrace.runs.grid import CHUNK
+from gradrace.runs.runner import run_one
+from gradrace.runs.sweep import Sweep
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,7 +11,7 @@ from gradrace.datasets import Dataset, from_arrays
 from gradrace.datasets.matrix import split
 from gradrace.datasets.options import Options
 from gradrace.errors import InputError
-from gradrace.study.task import Task
+from gradrace.runs.task import Task
 
 
 def task_for(X: object, y: object, keys: dict[str, Any]) -> Task:
@@ -20,10 +20,10 @@ def task_for(X: object, y: object, keys: dict[str, Any]) -> Task:
     if isinstance(X, Dataset) and y is None:
         if test_size:
             raise InputError("This data is split already. Give test_size to gradrace.load.")
-        return Task(X, hidden)
+        return Task(X, hidden=hidden)
     if isinstance(X, Dataset | str | Path) or y is None:
         raise InputError("Pass X and y, or the result of gradrace.load(...) alone.")
-    task = Task(from_arrays(X, y), hidden)
+    task = Task(from_arrays(X, y), hidden=hidden)
     if not Options(test_size=test_size).test_size:
         return task
     task.require_finite()  # in the test rows too
@@ -32,7 +32,9 @@ def task_for(X: object, y: object, keys: dict[str, Any]) -> Task:
     if not len(train):
         raise InputError(f"test_size={test_size} leaves no rows to train on.")
     X, y = data.X, data.y
-    return Task(replace(data, X=X[train], y=y[train], X_test=X[test], y_test=y[test]), hidden)
+    return Task(
+        replace(data, X=X[train], y=y[train], X_test=X[test], y_test=y[test]), hidden=hidden
+    )
 
 
 def values_of(key: str, value: Any) -> Any:

@@ -5,11 +5,11 @@ from typing import Any
 
 from gradrace.api.inputs import task_for, values_of
 from gradrace.files import write_bytes
-from gradrace.study.folder import claim
-from gradrace.study.optimizers import resolve_all
-from gradrace.study.results import Results
-from gradrace.study.runner import running
-from gradrace.study.sweep import Sweep
+from gradrace.optimizers.optimizer import resolve_all
+from gradrace.results.folder import claim
+from gradrace.results.store import Results
+from gradrace.runs.runner import running
+from gradrace.runs.sweep import Sweep
 from gradrace.views.progress import progress_bar
 
 

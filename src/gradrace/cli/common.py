@@ -6,7 +6,7 @@ from gradrace.cli.config import DATA_KEYS, Config
 from gradrace.datasets import Dataset, load
 from gradrace.errors import InputError
 from gradrace.paths import ROOT
-from gradrace.study.folder import RUNS, fresh
+from gradrace.results.folder import RUNS, fresh
 
 TASK_KEYS = ("data", *DATA_KEYS, "hidden")
 PLACE_KEYS = ("out", "cluster")

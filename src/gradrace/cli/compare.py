@@ -13,12 +13,12 @@ from gradrace.cli.common import PLACE_KEYS, TASK_KEYS, load_data, out_folder
 from gradrace.cli.config import DATA_KEYS, Config, configure
 from gradrace.cli.report import redraw
 from gradrace.datasets.options import Options
-from gradrace.study.folder import claim
-from gradrace.study.keys import DEFAULTS
-from gradrace.study.race.race import Race
-from gradrace.study.race.terms import COUNTS, SHARED, TUNED
-from gradrace.study.results import Results
-from gradrace.study.task import Task
+from gradrace.race.race import Race
+from gradrace.race.terms import COUNTS, SHARED, TUNED
+from gradrace.results.folder import claim
+from gradrace.results.store import Results
+from gradrace.runs.task import Task
+from gradrace.settings.keys import DEFAULTS
 from gradrace.views import terminal
 from gradrace.views.report import NAME
 
@@ -32,7 +32,7 @@ def main(arguments: list[str]) -> None:
     config.allow(["optimizer", *RACE_KEYS, *TASK_KEYS, *PLACE_KEYS, *misplaced])
     sources = files + config.given.get("data", []) or [config["data"]]
     keys, choices = config.pick([*RACE_KEYS, *misplaced]), config.given.get("optimizer", ["all"])
-    tasks = [Task(load_data(config, data), config["hidden"]) for data in sources]
+    tasks = [Task(load_data(config, data), hidden=config["hidden"]) for data in sources]
     plans = [Race.plan(task, choices, keys) for task in tasks]
     out = out_folder(config, "compare")
     if len(plans) == 1:

@@ -5,7 +5,7 @@ from pathlib import Path
 from gradrace.cli.stages.drawing import draw
 from gradrace.errors import InputError
 from gradrace.files import write_text
-from gradrace.study.results import read
+from gradrace.results.store import read
 from gradrace.views import report, terminal
 
 

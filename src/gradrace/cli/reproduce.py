@@ -7,12 +7,12 @@ from gradrace.cli.common import TASK_KEYS, load_data, out_folder
 from gradrace.cli.config import configure
 from gradrace.cli.stages import data, drawing, training
 from gradrace.cli.stages.layout import POSTS, Layout
-from gradrace.core.cache import digest
+from gradrace.compile.cache import digest
 from gradrace.paths import CONF, PACKAGE
-from gradrace.study.folder import claim
-from gradrace.study.keys import RUN_KEYS
-from gradrace.study.race.terms import COUNTS
-from gradrace.study.task import Task
+from gradrace.race.terms import COUNTS
+from gradrace.results.folder import claim
+from gradrace.runs.task import Task
+from gradrace.settings.keys import RUN_KEYS
 from gradrace.views import terminal
 
 
@@ -20,7 +20,10 @@ def main(arguments: list[str]) -> None:
     config = configure(arguments)
     keys = [*RUN_KEYS, *COUNTS, *TASK_KEYS, "pipeline.url", "pipeline.optimizers", "pipeline.seeds"]
     config.allow(["out", *keys])
-    task, optimizers = Task(load_data(config), config["hidden"]), config["pipeline.optimizers"]
+    task, optimizers = (
+        Task(load_data(config), hidden=config["hidden"]),
+        config["pipeline.optimizers"],
+    )
     for optimizer in optimizers:  # so that a bad value is refused before anything is written
         training.plan_training(config, task, optimizer)
     sources = sorted([*CONF.rglob("*.yaml"), *PACKAGE.rglob("*.py")])

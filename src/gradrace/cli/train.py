@@ -6,10 +6,10 @@ from gradrace.api.sweeping import run_sweep
 from gradrace.cli.common import PLACE_KEYS, TASK_KEYS, load_data, out_folder
 from gradrace.cli.config import configure
 from gradrace.errors import InputError
-from gradrace.study.keys import RUN_KEYS
-from gradrace.study.optimizers import resolve_all
-from gradrace.study.sweep import Sweep
-from gradrace.study.task import Task
+from gradrace.optimizers.optimizer import resolve_all
+from gradrace.runs.sweep import Sweep
+from gradrace.runs.task import Task
+from gradrace.settings.keys import RUN_KEYS
 from gradrace.views import terminal
 
 MANY = ("-m", "--multirun")
@@ -25,7 +25,7 @@ def main(arguments: list[str]) -> None:
     further = [key for optimizer in optimizers for key in optimizer.defaults]
     config.allow(["optimizer", *RUN_KEYS, *further, *TASK_KEYS, *PLACE_KEYS, "sweep"])
     axes = {key: config.values(key) for key in (*RUN_KEYS, *config.given.keys() & further)}
-    plan = Sweep.plan(Task(load_data(config), config["hidden"]), optimizers, axes)
+    plan = Sweep.plan(Task(load_data(config), hidden=config["hidden"]), optimizers, axes)
     if set(SHOW) & set(arguments):
         print(OmegaConf.to_yaml(config.pick(TASK_KEYS) | plan.settings()), end="")
         return

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gradrace.compile.jit import Entry, call, jitable
 from gradrace.core.arrays import Integers, Matrix, Vector
-from gradrace.core.jit import Entry, call, jitable
 from gradrace.core.objective import OPERATIONS, Objective, evaluate, gradient_cost
 from gradrace.core.sampling import Sampler, draw, restart
 

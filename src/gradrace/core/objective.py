@@ -10,8 +10,7 @@ import numpy as np
 from numba import types
 from numba.extending import models, overload, overload_method, register_model
 
-from gradrace.core.arrays import Matrix, Vector
-from gradrace.core.jit import (
+from gradrace.compile.jit import (
     FLAG,
     FLOAT,
     INT,
@@ -23,6 +22,7 @@ from gradrace.core.jit import (
     call,
     jitable,
 )
+from gradrace.core.arrays import Matrix, Vector
 
 # Every model has this signature. See `logistic` for what the arguments mean.
 MODEL = FLOAT(MATRIX, STACK, VECTOR, VECTOR, VECTOR, VECTOR, MATRIX, FLAG)

@@ -6,13 +6,13 @@ from functools import cached_property
 
 import numpy as np
 
+from gradrace.compile.jit import Entry, compiled
 from gradrace.core import solve
 from gradrace.core.arrays import Integers, Matrix, Vector
-from gradrace.core.jit import Entry, compiled
-from gradrace.core.logistic import logistic, new_scratch, transposed_panels
-from gradrace.core.network import fan_in, network
 from gradrace.core.objective import COUNTERS, LARGE, MODEL, Objective
 from gradrace.core.threads import threaded_logistic
+from gradrace.models.logistic import logistic, new_scratch, transposed_panels
+from gradrace.models.sigmoid_net import fan_in, network
 
 INITS = ("normal", "zeros")
 MOST_COLUMNS = 10_000  # for a Hessian: 0.8 GB, and seconds for each solve

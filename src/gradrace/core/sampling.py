@@ -6,8 +6,8 @@ import numpy as np
 from numba.extending import overload
 from numpy.typing import NDArray
 
+from gradrace.compile.jit import jitable, prefetch
 from gradrace.core.arrays import Integers, Matrix, Vector
-from gradrace.core.jit import jitable, prefetch
 
 SAMPLINGS = ("shuffle", "random", "ordered")
 SHUFFLE, RANDOM, ORDERED = range(3)

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
+from gradrace.compile.jit import FLOAT, MATRIX, SUMS, VECTOR, jitable
+from gradrace.compile.lapack import AS_IS, LOWER, dpotrf, dpotrs, dpstrf, dsyrk
 from gradrace.core.arrays import Matrix, Vector
-from gradrace.core.jit import FLOAT, MATRIX, SUMS, VECTOR, jitable
-from gradrace.core.lapack import AS_IS, LOWER, dpotrf, dpotrs, dpstrf, dsyrk
 
 SIGNATURE = FLOAT(MATRIX, VECTOR, VECTOR)
 DEPENDENT = 1e-13  # a column is dependent when the others leave less of its curvature than this

@@ -11,10 +11,10 @@ from concurrent.futures import ThreadPoolExecutor
 import numba
 import numpy as np
 
+from gradrace.compile.jit import compiled
 from gradrace.core.arrays import Matrix, Vector
-from gradrace.core.jit import compiled
-from gradrace.core.logistic import logistic, new_scratch
 from gradrace.core.objective import LARGE, MODEL
+from gradrace.models.logistic import logistic, new_scratch
 
 MOST_PARTS = 16
 

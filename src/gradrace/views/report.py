@@ -9,8 +9,8 @@ import jinja2
 import pandas as pd
 
 from gradrace.errors import InputError
-from gradrace.study.results import Results
-from gradrace.study.summary import varying
+from gradrace.results.store import Results
+from gradrace.results.summary import varying
 from gradrace.views import text
 from gradrace.views.figures import race as race_figures
 from gradrace.views.figures import sweeps as sweep_figures

@@ -8,8 +8,8 @@ import rich.table
 from rich.console import Console
 from rich.text import Text
 
-from gradrace.study.results import Results
-from gradrace.study.summary import ADVICE
+from gradrace.results.store import Results
+from gradrace.results.summary import ADVICE
 from gradrace.units import significant
 from gradrace.views import text
 

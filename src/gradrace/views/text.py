@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gradrace.study.race.intervals import level
-from gradrace.study.results import Results
-from gradrace.study.summary import by_setting, race_advice, varying
+from gradrace.race.intervals import level
+from gradrace.results.store import Results
+from gradrace.results.summary import by_setting, race_advice, varying
 from gradrace.units import in_seconds, significant
 
 MISSED = "not reached"

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from gradrace.cli.stages.figures import Outputs, all_plots
 from gradrace.cli.stages.layout import POSTS, SWEEPS, Layout
 from gradrace.files import write_text
-from gradrace.study.posts.claims import Evidence, check_claims
-from gradrace.study.race.ranking import judge
-from gradrace.study.results import Results, read
+from gradrace.posts.claims import Evidence, check_claims
+from gradrace.race.ranking import judge
+from gradrace.results.store import Results, read
 from gradrace.views import report
-from gradrace.views.figures.pipeline import Outputs, all_plots
 from gradrace.views.figures.plot import save_all
 
 if TYPE_CHECKING:

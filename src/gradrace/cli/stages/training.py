@@ -10,18 +10,18 @@ from gradrace.cli.stages.layout import POSTS, SWEEPS, Layout
 from gradrace.datasets import restore
 from gradrace.errors import unknown
 from gradrace.files import write_csv, write_text
-from gradrace.study.clock import time_to_threshold
-from gradrace.study.keys import RUN_KEYS, check
-from gradrace.study.optimizers import built_in, resolve, resolve_all
-from gradrace.study.posts import experiments
-from gradrace.study.race.pace import clock
-from gradrace.study.race.race import Race
-from gradrace.study.race.terms import COUNTS, SHARED
-from gradrace.study.results import Results, read
-from gradrace.study.runner import running
-from gradrace.study.summary import bands, by_setting
-from gradrace.study.sweep import Sweep
-from gradrace.study.task import Task
+from gradrace.optimizers.optimizer import built_in, resolve, resolve_all
+from gradrace.posts import experiments
+from gradrace.race.pace import clock
+from gradrace.race.race import Race
+from gradrace.race.terms import COUNTS, SHARED
+from gradrace.results.store import Results, read
+from gradrace.results.summary import bands, by_setting
+from gradrace.runs.clock import time_to_threshold
+from gradrace.runs.runner import running
+from gradrace.runs.sweep import Sweep
+from gradrace.runs.task import Task
+from gradrace.settings.keys import RUN_KEYS, check
 
 MOST_SEEDS, FEWEST_SEEDS = 32, 3
 FULL_SIZE = 2**14  # elements of X up to which a setting gets the most seeds
@@ -104,7 +104,7 @@ def _plan_race(config: Config, task: Task) -> Race:
 
 
 def _task(config: Config, at: Layout) -> Task:
-    return Task(restore(at.processed), config["hidden"])
+    return Task(restore(at.processed), hidden=config["hidden"])
 
 
 def _seeds(config: Config, task: Task) -> range:

@@ -7,9 +7,9 @@ import pandas as pd
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from gradrace.study.race.intervals import FEWEST_STUDIES, level
-from gradrace.study.results import DECIDING, Results
-from gradrace.study.summary import bands, spread
+from gradrace.race.intervals import FEWEST_STUDIES, level
+from gradrace.results.store import DECIDING, Results
+from gradrace.results.summary import bands, spread
 from gradrace.views.figures import plot
 from gradrace.views.figures.plot import GREY, Plot, look, styled
 from gradrace.views.figures.sweeps import AXIS, BAND, WORK, mark_missed

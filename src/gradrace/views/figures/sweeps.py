@@ -11,8 +11,8 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import FuncFormatter, NullLocator
 
-from gradrace.study.results import Results
-from gradrace.study.summary import bands, by_setting, varying
+from gradrace.results.store import Results
+from gradrace.results.summary import bands, by_setting, varying
 from gradrace.units import in_seconds
 from gradrace.views.figures import plot
 from gradrace.views.figures.plot import Plot, look, styled

@@ -1,0 +1,1 @@
+"""The update rules, their settings, and users' own rules."""

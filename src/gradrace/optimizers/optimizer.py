@@ -1,0 +1,149 @@
+"""An optimizer is a rule, its default settings and the ranges that a race tunes them over."""
+
+import functools
+import inspect
+import os
+import pickle
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, fields, replace
+from pathlib import Path
+from typing import Any
+
+from omegaconf import OmegaConf
+
+from gradrace.compile.shipping import dumps
+from gradrace.errors import InputError, unknown
+from gradrace.optimizers import rules
+from gradrace.optimizers.rule_file import run_file
+from gradrace.optimizers.step import Step
+from gradrace.paths import CONF
+from gradrace.settings.keys import DEFAULTS, check
+
+Ranges = Mapping[str, tuple[Any, Any]]
+DECORATOR = "@gradrace.optimizer"
+RESERVED = (*DEFAULTS, "optimizer", "hidden", "out", "cluster", "run", "status", "loss", "work")
+
+
+@dataclass(frozen=True, eq=False)
+class Optimizer:
+    name: str
+    rule: Callable[..., Any]
+    defaults: Mapping[str, Any]
+    tune: Ranges = field(default_factory=dict)
+    own: bool = False  # whether it is the user's, and so must be tried out first
+    compiled: bool = True
+    uncounted: str | None = None  # completes "NAME is not ranked on work, because ..."
+
+    @functools.cached_property
+    def step(self) -> Step:
+        others = [key for key in self.defaults if key not in ("alpha", "batch_size")]
+        whole = (key for key in others if isinstance(self.defaults[key], int))
+        return Step(self.rule, ("alpha", *others), tuple(whole), checked=self.own)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Plain pickle would look the rule up by its name, which the decorator has taken over.
+        return _unpickle, (dumps([getattr(self, f.name) for f in fields(self)]),)
+
+
+def _unpickle(data: bytes) -> Optimizer:
+    return Optimizer(*pickle.loads(data))
+
+
+def define(name: str, rule: Any, defaults: Mapping[str, Any], tune: Ranges, own: bool) -> Optimizer:
+    """An optimizer, with its settings and ranges checked."""
+    if "alpha" not in defaults:
+        raise InputError(f"{name} needs a step size called alpha, with a default: alpha=0.01.")
+    if clashes := [key for key in defaults if key in RESERVED]:
+        raise InputError(f"{name} cannot call a setting {clashes[0]!r}: gradrace uses that name.")
+    defaults = {"batch_size": "full", **defaults}
+    checked = {key: check(key, value, like=value) for key, value in defaults.items()}
+    ranges = {key: _range(name, key, ends, checked) for key, ends in tune.items()}
+    return Optimizer(name, rule, checked, ranges, own)
+
+
+def _range(name: str, key: str, ends: Any, defaults: Mapping[str, Any]) -> tuple[Any, Any]:
+    if key not in defaults:
+        raise unknown(f"setting for {name} to tune", key, defaults)
+    if isinstance(ends, list | tuple) and len(ends) == 2:
+        low, high = (check(key, end, like=defaults[key]) for end in ends)
+        if low != "full" and (high == "full" or low < high):
+            return low, high
+    raise InputError(f"The range of {name}'s {key} must be a pair (low, high), not {ends!r}.")
+
+
+def optimizer(
+    rule: Any = None, *, batch_size: int | str = "full", tune: Ranges | None = None
+) -> Any:
+    """Make an optimizer of the decorated rule. Its arguments with defaults are its settings.
+
+    Without `tune`, a race tunes α from a hundredth of its default to a hundred times it.
+    """
+    if rule is None:
+        return functools.partial(optimizer, batch_size=batch_size, tune=tune)
+    if not inspect.isfunction(rule):
+        raise InputError(f"{DECORATOR} goes on a plain function, and its options are keywords.")
+    defaults = {
+        p.name: float(p.default) if p.annotation in (float, "float") else p.default
+        for p in inspect.signature(rule).parameters.values()
+        if p.default is not p.empty
+    }
+    alpha = check("alpha", defaults.get("alpha", 1))
+    ranges = {"alpha": (alpha / 100, alpha * 100)} if tune is None else tune
+    name = f"own_{rule.__name__}" if rule.__name__ in built_in() else rule.__name__
+    return define(name, rule, defaults | {"batch_size": batch_size}, ranges, own=True)
+
+
+def built_in() -> list[str]:
+    files = (entry.name for entry in os.scandir(CONF / "optimizer"))  # faster than a glob
+    return sorted(file.removesuffix(".yaml") for file in files if file.endswith(".yaml"))
+
+
+def resolve(choice: object) -> Optimizer:
+    """The optimizer of this name, or in this Python file."""
+    if isinstance(choice, Optimizer):
+        return choice
+    if isinstance(choice, str | Path) and str(choice).endswith(".py"):
+        return _from_file(Path(choice).expanduser())
+    if inspect.isfunction(choice):
+        raise InputError(f"Decorate {choice.__name__} with {DECORATOR} to make it an optimizer.")
+    if not isinstance(choice, str) or choice not in built_in():
+        raise unknown("optimizer", choice, [*built_in(), "or the path of a .py file"])
+    return _from_yaml(choice, (CONF / "optimizer" / f"{choice}.yaml").read_text(encoding="utf-8"))
+
+
+def resolve_all(choices: Iterable[object]) -> list[Optimizer]:
+    """`all` stands for every built-in optimizer. A name that comes again is marked as a copy."""
+    named: dict[str, Optimizer] = {}
+    for choice in choices:
+        for one in map(resolve, built_in() if choice == "all" else [choice]):
+            while one.name in named:
+                one = replace(one, name=f"{one.name}_copy")
+            named[one.name] = one
+    if not named:
+        raise InputError("Name at least one optimizer.")
+    return list(named.values())
+
+
+def from_config(name: str, config: Mapping[str, Any]) -> Optimizer:
+    """From what a file in conf/optimizer/ holds."""
+    settings = dict(config)
+    rule, tune = settings.pop("rule", name), settings.pop("tune", {})
+    if not inspect.isfunction(getattr(rules, rule, None)):
+        raise InputError(f"{name} names the rule {rule!r}, which rules.py does not have.")
+    return define(name, getattr(rules, rule), settings, tune, own=False)
+
+
+@functools.cache
+def _from_yaml(name: str, text: str) -> Optimizer:
+    config: Any = OmegaConf.to_object(OmegaConf.create(text))
+    return from_config(name, config)
+
+
+def _from_file(path: Path) -> Optimizer:
+    defined, neighbours = run_file(path)
+    found = [value for value in defined.values() if isinstance(value, Optimizer)]
+    if len(found) != 1:
+        raise InputError(f"{path} must hold one rule decorated with {DECORATOR}, not {len(found)}.")
+    if neighbours:
+        vars(found[0].rule)["neighbours"] = neighbours
+    return found[0]

@@ -1,0 +1,47 @@
+"""The studies that a file in conf/experiment/ pins."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gradrace.datasets import load
+from gradrace.optimizers.optimizer import Optimizer, define, from_config
+from gradrace.posts import variants
+from gradrace.runs.sweep import Sweep
+from gradrace.runs.task import Task
+
+
+def plan(experiment: Mapping[str, Any], cleveland: Path) -> dict[str, Sweep]:
+    racers = {name: _optimizer(name, dict(c)) for name, c in experiment["optimizers"].items()}
+    tasks: dict[str, Task] = {}
+    sweeps = {}
+    for name, study in experiment["studies"].items():
+        keys = dict(experiment["common"]) | dict(study)
+        data, scale_on, hidden = (
+            keys.pop("data"),
+            keys.pop("scale_on", "train"),
+            keys.pop("hidden", None),
+        )
+        if (which := repr((data, scale_on, hidden))) not in tasks:
+            dataset = load(cleveland if data == "cleveland" else data, scale_on=scale_on)
+            tasks[which] = Task(dataset, hidden=hidden)
+        if "within" in keys:
+            keys["threshold"] = tasks[which].optimum(0.0).loss + keys.pop("within")
+        axes = {key: _values(value) for key, value in keys.items()}
+        axes["seed"] = list(range(*axes.pop("seeds")))
+        sweeps[name] = Sweep.plan(tasks[which], [racers[o] for o in axes.pop("optimizer")], axes)
+    return sweeps
+
+
+def _optimizer(name: str, config: dict[str, Any]) -> Optimizer:
+    if "variant" in config:
+        return define(name, getattr(variants, config.pop("variant")), config, {}, own=False)
+    return from_config(name, config)
+
+
+def _values(value: Any) -> list[Any]:
+    if isinstance(value, dict):
+        return list(np.geomspace(value["from"], value["to"], value["count"]))
+    return value if isinstance(value, list) else [value]

@@ -1,0 +1,113 @@
+"""From a race's arrivals and its clock to costs with intervals, a ranking and the verdict."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from gradrace.core.arrays import Vector
+from gradrace.race import verdict
+from gradrace.race.intervals import Estimate, share_interval
+from gradrace.race.terms import DEADLINE, EARLIEST_MARK
+from gradrace.results.stats import median, tail
+from gradrace.results.store import DECIDING, Results
+from gradrace.results.summary import commonest_reason, race_advice
+
+CLOCK_BIAS = 0.1  # where code and data lie in memory moves a time this much, in every repeat alike
+
+
+class Costs(NamedTuple):
+    work: Estimate
+    updates: Estimate
+    seconds: Estimate
+
+
+def judge(race: Results, clock: pd.DataFrame) -> Results:
+    """Add the tables `clock`, `costs` and `ranking`, and the manifest's `verdict` and `winner`."""
+    paces = clock.groupby(["optimizer", "setting", "study"]).seconds_per_work.median()
+    rows, tuned = [], dict[str, Costs]()
+    groups = race.tables["arrivals"].groupby(["optimizer", "setting", "target"], sort=False)
+    for (name, setting, target), runs in groups:
+        slack = race.manifest["optimizers"][name]["slack"] if setting == "tuned" else 1.0
+        costs = _costs(race, runs, paces.xs((name, setting)).to_numpy(), slack)
+        names = {"optimizer": name, "setting": setting, "target": target}
+        rows.append(names | {"threshold": race.manifest["targets"][target]} | _row(runs, costs))
+        if (setting, target) == ("tuned", DECIDING):
+            tuned[str(name)] = costs
+    table = pd.DataFrame(rows)
+    standings = verdict.Standings.of(race, {name: costs.work for name, costs in tuned.items()})
+    words = {
+        "work": standings.describe(),
+        "seconds": verdict.on_seconds(race, {name: costs.seconds for name, costs in tuned.items()}),
+    }
+    manifest = race.manifest | {"verdict": words, "winner": standings.winner}
+    tables = {"ranking": _ranking(race, table, standings), "costs": table, "clock": clock}
+    return Results(manifest, race.tables | tables)
+
+
+def _costs(race: Results, runs: pd.DataFrame, paces: Vector, slack: float) -> Costs:
+    """A cost is known to a step of the grid, and `slack` times more where tuning was cut short."""
+    studies, budget = len(paces), race.manifest["settings"]["budget"]
+    work, updates = (runs[cost].to_numpy().reshape(studies, -1) for cost in ("work", "updates"))
+    doubt = race.manifest["grid_ratio"] * slack
+    unresolved = work <= EARLIEST_MARK * budget * (1 + 1e-9)  # it arrived before it was scored
+    least_work = np.where(unresolved, 0, work.clip(max=DEADLINE * budget) / doubt)
+    least_updates = np.where(unresolved, np.minimum(1, updates), np.ceil(updates / doubt))
+    paces = np.where(np.isfinite(paces), paces, 1.0)[:, None]  # a run that raised has no time
+    seconds = work * paces
+    return Costs(
+        Estimate.of_runs(least_work, work, work),
+        Estimate.of_runs(least_updates, updates, updates),
+        Estimate.of_runs(
+            least_work * paces * (1 - CLOCK_BIAS), seconds, seconds * (1 + CLOCK_BIAS)
+        ),
+    )
+
+
+def _row(runs: pd.DataFrame, costs: Costs) -> dict[str, float]:
+    share = float(np.isfinite(runs.work).mean())
+    figures = {"arrived": (share, *share_interval(share, len(costs.work.most)))}
+    for cost, estimate in costs._asdict().items():
+        never = np.isinf(estimate.most).all()
+        figures[cost] = (estimate.median, *((np.inf, np.inf) if never else estimate.interval()))
+    return _with_ends(figures) | {"work_tail": tail(runs.work)}
+
+
+def _with_ends(figures: Mapping[str, tuple[float, ...]]) -> dict[str, float]:
+    return {
+        name + suffix: value
+        for name, values in figures.items()
+        for suffix, value in zip(("", "_low", "_high"), values, strict=True)
+    }
+
+
+def _ranking(race: Results, costs: pd.DataFrame, standings: verdict.Standings) -> pd.DataFrame:
+    deciding = costs[costs.target == DECIDING].set_index(["optimizer", "setting"])
+    deciding = deciding.drop(columns=["target", "threshold"])
+    rows = []
+    for (name, setting), runs in race.runs.groupby(["optimizer", "setting"], sort=False):
+        racer, is_tuned = race.manifest["optimizers"][name], setting == "tuned"
+        values = " ".join(f"{key}={racer[setting][key]}" for key in racer["ranges"] or ["alpha"])
+        reason = commonest_reason(runs)
+        ratio = standings.ratios.get(str(name)) if is_tuned else None
+        rows.append(
+            {"optimizer": name, "setting": setting, "values": values}
+            | deciding.loc[[(name, setting)]].iloc[0].to_dict()
+            | _with_ends({"ratio": ratio or (np.nan,) * 3})
+            | {key: median(runs[key]) for key in ("loss", "test_loss", "test_accuracy")}
+            | {
+                "at_edge": " ".join(racer["at_edge"]) or None if is_tuned else None,
+                "reason": reason,
+                "advice": race_advice(reason, race) if is_tuned else None,
+                "compiled": racer["compiled"],
+                "counted": not racer["uncounted"],
+            }
+        )
+    table = pd.DataFrame(rows).sort_values(
+        ["setting", "counted", "work", "arrived", "loss"],
+        ascending=[False, False, True, False, True],
+    )
+    ranked = table.work.where(np.isfinite(table.work) & table.counted)
+    table.insert(0, "rank", ranked.groupby(table.setting).rank(method="min").astype("Int64"))
+    return table.reset_index(drop=True)

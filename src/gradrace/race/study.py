@@ -1,0 +1,100 @@
+"""A study's tuning as one piece of work, for a thread or a cluster."""
+
+from collections.abc import Callable
+from concurrent.futures import CancelledError
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+import numpy as np
+
+from gradrace.compile.cache import digest
+from gradrace.core.arrays import Integers, Matrix, Vector
+from gradrace.core.loop import Runs, Trace
+from gradrace.core.problem import Problem
+from gradrace.race.scoring import Goal, Scores
+from gradrace.race.space import SearchSpace
+from gradrace.race.terms import NEWTON_UPDATES, SCORING, Terms, newton_update
+from gradrace.race.tuning import Trials, Tuner
+from gradrace.runs.job import Job, joined
+
+EARLIEST = 1 / 4  # of the cap: where scoring starts
+FULL_BATCH = 0.5  # what its work costs the machine, beside that of gathering mini-batches
+LEAST_WORK = 2.0  # for a trial on mini-batches
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    job: Job  # the racer's default setting, on the study's tuning seeds
+    space: SearchSpace
+    terms: Terms
+    goal: Goal
+    result: ClassVar = Trials
+
+    def __len__(self) -> int:
+        return self.terms.trials
+
+    @property
+    def key(self) -> str:
+        return digest(self.job.key, self.space.ranges, self.terms, self.goal)
+
+    def prepare(self, problem: Problem, halt: Integers) -> Callable[[], Trials]:
+        self.job.prepare(problem, halt)  # compiles in the caller's thread
+        least = LEAST_WORK
+        if self.space.is_full_batch(self.space.default):
+            least = NEWTON_UPDATES * (newton_update(problem) if self.job.step.needs_hessian else 1)
+        runner = TrialRunner(self, problem, halt)
+        return Tuner(self.space, self.terms, self.job.runs.seeds, runner, least).run
+
+
+@dataclass
+class TrialRunner:
+    """Scoring a short run at every mark costs more than training it, so marks are skipped."""
+
+    study: Study
+    problem: Problem
+    halt: Integers
+    spent: float = 0.0
+
+    def screen(self, values: Matrix, seed: int, cap: float) -> Scores:
+        """At the cap alone, where most new trials are still above the threshold."""
+        marks = np.array([cap, self.study.terms.budget])
+        return self._score(values, np.full(len(values), seed), marks, cap, patience=1)
+
+    def run(self, values: Matrix, seeds: Integers, cap: float, patience: float) -> Scores:
+        grid, start = self.study.terms.marks[1:], EARLIEST * cap
+        scores = self._score(values, seeds, grid[grid >= start], cap, patience)
+        while scores.at_once.any() and start > grid[0]:
+            again, start = np.flatnonzero(scores.at_once), start * EARLIEST**2
+            earlier = self._score(values[again], seeds[again], grid[grid >= start], cap, patience)
+            for column, new in zip(scores, earlier, strict=True):
+                column[again] = new
+        return scores
+
+    def _score(
+        self, values: Matrix, seeds: Integers, marks: Vector, cap: float, patience: float
+    ) -> Scores:
+        runs = Runs(seeds.copy(), values[:, -1].astype(np.int64), values[:, :-1].copy())
+        job = replace(
+            self.study.job,
+            runs=runs,
+            marks=marks,
+            stop_below=self.study.goal.threshold,
+            cap=cap,
+            patience=patience,
+        )
+        trace = self._train(job)
+        if self.halt[0]:
+            raise CancelledError
+        rows = len(self.problem.y)
+        work = marks[trace.points - 1] * np.where(runs.batch_sizes < rows, 1, FULL_BATCH)
+        scorings = len(work) + np.count_nonzero(np.diff(trace.updates) > 0)
+        self.spent += float(work.sum() + SCORING * scorings)
+        return self.study.goal.score(job, trace, rows)
+
+    def _train(self, job: Job) -> Trace:
+        if "memory" not in (axis.key for axis in self.study.space.ranges):
+            return job.prepare(self.problem, self.halt)()
+        # The runs of a job share the shape of their state.
+        memories = job.runs.settings[:, job.step.settings.index("memory")]
+        jobs = [replace(job.only(i), memory=int(memory)) for i, memory in enumerate(memories)]
+        return joined([one.prepare(self.problem, self.halt)() for one in jobs])

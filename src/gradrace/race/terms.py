@@ -1,0 +1,143 @@
+"""The terms of a race, which are the same for every racer, and what it is to arrive."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from gradrace.core.arrays import Integers, Vector
+from gradrace.core.loop import Trace
+from gradrace.core.objective import gradient_cost, hessian_cost, solve_cost
+from gradrace.core.problem import Problem
+from gradrace.errors import InputError, require_memory, unknown
+from gradrace.runs.grid import MOST_UPDATES, check_start
+from gradrace.settings.keys import DEFAULTS, check
+
+COUNTS = ("budget", "studies", "trials", "tuning_seeds", "seeds")
+TUNED = ("alpha", "beta", "batch_size")
+SHARED = ("init", "sampling", "schedule", "l2", "threshold", "seed")
+DEADLINE = 0.8  # of the budget. The rest of it shows that a run stays below the threshold.
+EARLIEST_MARK = 1 / 5000  # of the budget
+SCORING = 1 / 3  # the work that scoring a run once is taken to cost the machine
+FINAL_SECONDS, TUNING_SECONDS = 7.0, 11.0  # estimated, on one core, for each racer
+NEWTON_UPDATES = 5
+
+
+@dataclass(frozen=True)
+class Terms:
+    budget: float  # work, for each run
+    studies: int
+    trials: int  # in each study, as are the seeds
+    tuning_seeds: int
+    seeds: int
+    points: int  # in the grid of work
+    tuning_work: float | None = None  # for each study, scoring included. None is no limit.
+
+    @cached_property
+    def marks(self) -> Vector:
+        """The grid of work: 0, equal ratios up to the deadline, then equal steps."""
+        deadline = DEADLINE * self.budget
+        early = np.geomspace(EARLIEST_MARK * self.budget, deadline, self.points)
+        return np.concatenate([[0], early, np.linspace(deadline, self.budget, 17)[1:]])
+
+    @property
+    def grid_ratio(self) -> float:
+        """Between neighbours, a shade high. A run arrived at most this much before its mark."""
+        return float(self.marks[2] / self.marks[1] * (1 + 1e-9))
+
+    @property
+    def run_work(self) -> float:
+        """What a run through the whole budget costs the machine."""
+        return self.budget + SCORING * len(self.marks)
+
+    @property
+    def final_work(self) -> float:
+        """For each racer: its tuned and its default setting, in every study."""
+        return 2 * self.studies * self.seeds * self.run_work
+
+    def study_seeds(self, seed: int, study: int) -> tuple[Integers, Integers]:
+        """A study's tuning seeds and its fresh ones. No other study or race shares any."""
+        count = self.tuning_seeds + self.seeds
+        seeds = ((seed * self.studies + study) * count + np.arange(count)) % 2**32
+        return seeds[: self.tuning_seeds], seeds[self.tuning_seeds :]
+
+    def describe(self) -> str:
+        limit = f" or {self.tuning_work:,.0f} work" if self.tuning_work else ""
+        return (
+            f"Each optimizer is tuned in {_counted(self.studies, 'independent stud', 'y', 'ies')} "
+            f"of up to {self.trials} trials{limit}, on {_counted(self.tuning_seeds, 'seed')}. Each "
+            f"study's best setting then runs on {_counted(self.seeds, 'fresh seed')}, with a "
+            f"budget of {self.budget:g} work."
+        )
+
+
+LADDER = (
+    Terms(budget=500, studies=12, trials=320, tuning_seeds=8, seeds=5, points=300),
+    Terms(budget=200, studies=9, trials=320, tuning_seeds=6, seeds=5, points=160),
+    Terms(budget=100, studies=9, trials=320, tuning_seeds=4, seeds=3, points=96),
+    Terms(budget=50, studies=6, trials=320, tuning_seeds=2, seeds=1, points=64),
+    Terms(budget=30, studies=6, trials=320, tuning_seeds=1, seeds=1, points=48),
+)
+
+
+def arrival(trace: Trace, marks: Vector, threshold: float) -> tuple[Vector, Vector]:
+    """The work and the updates from which each run stays at or below the threshold."""
+    stays = np.logical_and.accumulate(trace.loss[:, ::-1] <= threshold, axis=1)[:, ::-1]
+    first = stays.argmax(axis=1)
+    arrived = stays[:, -1] & (marks[first] <= DEADLINE * marks[-1])
+    updates = trace.updates[np.arange(len(first)), first]
+    return np.where(arrived, marks[first], np.inf), np.where(arrived, updates, np.inf)
+
+
+def seconds_per_work(problem: Problem) -> float:
+    """A rough estimate. It uses no clock, so that every machine chooses the same terms."""
+    return 1e-9 * len(problem.y) * (20 + 0.9 * problem.size)
+
+
+def newton_update(problem: Problem) -> float:
+    """Its work."""
+    n, d = len(problem.y), problem.size
+    return 1 + (hessian_cost(n, d) + solve_cost(d)) / gradient_cost(n, d)
+
+
+def _counted(count: int, stem: str, one: str = "", many: str = "s") -> str:
+    return f"{count} {stem}{one if count == 1 else many}"
+
+
+def settle(problem: Problem, keys: Mapping[str, Any]) -> tuple[Terms, dict[str, Any]]:
+    """The fullest terms that suit the data's size, and the settings that all runs share."""
+    for key in keys:
+        if key in TUNED:
+            raise InputError(f"A race tunes {key} itself. To try values of your own, run a sweep.")
+        if key == "steps":
+            raise InputError("A race has a budget of work, not of steps. Set budget=500, say.")
+        if key not in (*COUNTS, *SHARED):
+            raise unknown("key for a race", key, (*COUNTS, *SHARED))
+    given = {key: check(key, value) for key, value in keys.items() if value is not None}
+    shared = {key: given.get(key, DEFAULTS[key]) for key in SHARED}
+    check_start(problem, shared["init"])
+    pace = seconds_per_work(problem)
+    for offer in _offers(problem):
+        if offer.final_work * pace <= FINAL_SECONDS:
+            break
+    terms = replace(offer, **{key: given[key] for key in COUNTS if key in given})
+    if "trials" not in given:
+        work = max(TUNING_SECONDS / pace / offer.studies, offer.run_work)
+        terms = replace(terms, tuning_work=float(f"{work * terms.budget / offer.budget:.2g}"))
+    runs = terms.studies * (terms.trials + terms.tuning_seeds + 2 * terms.seeds)
+    if runs * terms.budget * len(problem.y) > 16 * MOST_UPDATES:
+        raise InputError("That race is too long. Lower budget, studies, trials or seeds.")
+    kept = 2000.0 * terms.studies * terms.seeds * (terms.points + problem.size)
+    require_memory(kept, "The race", "Lower seeds or studies.")
+    return terms, shared
+
+
+def _offers(problem: Problem) -> Iterator[Terms]:
+    """Ever cheaper terms. Room for a few Newton updates is the last thing to go."""
+    last, update = LADDER[-1], newton_update(problem)
+    room = 0 if problem.hidden else 10 * math.ceil(NEWTON_UPDATES * update / DEADLINE / 10)
+    yield from (replace(rung, budget=max(rung.budget, room)) for rung in LADDER)
+    yield from (replace(last, budget=less) for less in range(room, int(last.budget) - 1, -10))

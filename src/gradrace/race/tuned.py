@@ -1,0 +1,73 @@
+"""What a racer's studies found, for the final runs and for the record."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gradrace.optimizers.optimizer import Optimizer
+from gradrace.race.final import Entrant
+from gradrace.race.space import SearchSpace, Setting
+from gradrace.race.terms import Terms
+from gradrace.race.tuning import Trials
+from gradrace.results.stats import median
+from gradrace.results.summary import cost
+from gradrace.runs.outcome import Columns
+
+ENOUGH_TRIALS = 64  # for each key that is tuned
+
+
+@dataclass(frozen=True)
+class Tuned:
+    racer: Optimizer
+    space: SearchSpace
+    studies: list[Trials]
+
+    @property
+    def best(self) -> list[Setting]:
+        return [self.space.setting(trials.values[trials.leader[-1]]) for trials in self.studies]
+
+    def entrants(self) -> list[Entrant]:
+        defaults = dict(self.racer.defaults)
+        return [
+            *(Entrant(self.racer, "tuned", i, best) for i, best in enumerate(self.best)),
+            *(Entrant(self.racer, "default", i, defaults) for i in range(len(self.studies))),
+        ]
+
+    def columns(self) -> list[Columns]:
+        """Each study's part of the table of trials."""
+        parts = []
+        for study, trials in enumerate(self.studies):
+            numbers = np.arange(len(trials.score))
+            work = np.where(2 * trials.arrived > trials.seeds, trials.score, np.inf)
+            parts.append(
+                {"optimizer": self.racer.name, "study": study, "trial": numbers}
+                | {"best": numbers == trials.leader[-1], "work": work, "seeds": trials.seeds}
+                | {"best_so_far": np.minimum.accumulate(np.r_[work, np.inf][trials.leader])}
+                | self.space.columns(trials.values)
+            )
+        return parts
+
+    def describe(self, runs: pd.DataFrame, terms: Terms) -> dict[str, Any]:
+        """The manifest's entry. The setting to show is that of the median study."""
+        own = runs[(runs.optimizer == self.racer.name) & (runs.setting == "tuned")]
+        costs = median(cost(own).reshape(terms.studies, -1))
+        middle = np.argsort(costs, kind="stable")[terms.studies // 2]
+        edges = Counter(
+            key for t in self.studies for key in self.space.edges(t.values[t.leader[-1]])
+        )
+        made = int(median([len(trials.score) for trials in self.studies]))
+        wanted = min(terms.trials, ENOUGH_TRIALS * len(self.space.ranges))
+        return {
+            "tuned": self.best[middle],
+            "studies": self.best,
+            "default": dict(self.racer.defaults),
+            "ranges": dict(self.racer.tune),
+            "at_edge": [key for key, count in edges.items() if 2 * count > terms.studies],
+            "trials": made,
+            "slack": max(1.0, wanted / made) ** 0.5,
+            "compiled": self.racer.compiled,
+            "uncounted": self.racer.uncounted,
+        }

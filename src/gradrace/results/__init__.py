@@ -1,0 +1,1 @@
+"""Finished runs: their tables, their folders on disk, and their summaries."""

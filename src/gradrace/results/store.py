@@ -1,0 +1,170 @@
+"""Results as tables with a manifest, and their form on disk (docs/results.md)."""
+
+import functools
+import hashlib
+import importlib.metadata
+import json
+import platform
+import subprocess
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from llvmlite import binding
+
+from gradrace.errors import InputError
+from gradrace.files import replacing, sha256, write_csv, write_text
+from gradrace.paths import ROOT
+from gradrace.results.formats import upgrade
+
+FORMAT = 2
+MANIFEST = "manifest.json"
+DECIDING = "threshold"  # in a race's tables, the name of the target that decides it
+PACKAGES = ("gradrace", "numpy", "numba", "scipy", "pandas")
+FIRST_COLUMNS = [
+    *("run", "optimizer", "alpha", "beta", "batch_size", "seed", "status", "updates", "loss"),
+    *("test_loss", "test_accuracy", "reached", "updates_to_threshold"),
+]
+
+
+@dataclass(frozen=True, repr=False)
+class Results:
+    manifest: dict[str, Any]
+    tables: dict[str, pd.DataFrame]
+
+    @property
+    def runs(self) -> pd.DataFrame:
+        return self.tables["runs"]
+
+    @property
+    def curves(self) -> pd.DataFrame:
+        return self.tables["curves"]
+
+    @property
+    def weights(self) -> pd.DataFrame:
+        """The final weights. Row i belongs to run i."""
+        return self.tables["weights"]
+
+    def __repr__(self) -> str:
+        sizes = ", ".join(f"{name}: {len(table):,} rows" for name, table in self.tables.items())
+        return f"<{self.manifest['kind']} results; {sizes}>"
+
+    def write(self, folder: Path) -> None:
+        """The manifest goes last and holds each table's hash, so half a folder never opens."""
+        files = dict(_write(folder / name, table) for name, table in self.tables.items())
+        manifest = {"provenance": provenance()} | self.manifest | {"format": FORMAT, "files": files}
+        manifest["checksum"] = _checksum(manifest)
+        write_text(folder / MANIFEST, json.dumps(manifest, indent=2, ensure_ascii=False) + "\n")
+
+
+def _write(stem: Path, table: pd.DataFrame) -> tuple[str, dict[str, Any]]:
+    """The file's name, and its entry in the manifest."""
+    entry: dict[str, Any] = {}
+    if stem.name == "weights":  # a network may have millions, too many to be columns in a file
+        with replacing(path := stem.with_suffix(".npy")) as partial:
+            np.save(partial, table.to_numpy())
+        entry["columns"] = None if table.columns.dtype.kind == "i" else list(table.columns)
+    elif stem.name == "curves":
+        with replacing(path := stem.with_suffix(".parquet")) as partial:
+            table.to_parquet(partial, index=False, use_dictionary=["run", "update"])
+    else:
+        write_csv(path := stem.with_suffix(".csv"), table)
+        entry["types"] = table.dtypes.astype(str).to_dict()
+    return path.name, {"sha256": sha256(path)} | entry
+
+
+def read_manifest(folder: Path) -> dict[str, Any]:
+    if not (folder / MANIFEST).is_file():
+        raise InputError(
+            f"{folder} holds no finished results: it has no {MANIFEST}. "
+            "If a command was interrupted, run it again with the same out."
+        )
+    try:
+        manifest: dict[str, Any] = json.loads((folder / MANIFEST).read_bytes())
+        if manifest["format"] > FORMAT:
+            raise InputError(
+                f"{folder} has result format {manifest['format']}, and this gradrace reads up to "
+                f"{FORMAT}. Upgrade gradrace to open it."
+            )
+    except (json.JSONDecodeError, UnicodeError, KeyError, TypeError) as error:
+        raise _damaged(folder, f"{MANIFEST} cannot be read") from error
+    if manifest.get("checksum") != _checksum(manifest):
+        raise _damaged(folder, f"{MANIFEST} has changed since it was written")
+    return manifest
+
+
+def _checksum(manifest: dict[str, Any]) -> str:
+    rest = {key: value for key, value in manifest.items() if key != "checksum"}
+    return hashlib.sha256(json.dumps(rest, sort_keys=True).encode()).hexdigest()
+
+
+def read(folder: Path) -> Results:
+    manifest, tables = read_manifest(folder), {}
+    for name, entry in manifest["files"].items():
+        path = folder / Path(name).name
+        if not path.is_file() or sha256(path) != entry["sha256"]:
+            raise _damaged(folder, f"{name} is missing or has changed since it was written")
+        tables[path.stem] = _read(path, entry)
+    upgrade(manifest, tables)
+    return Results(manifest, tables)
+
+
+def _damaged(folder: Path, cause: str) -> InputError:
+    return InputError(f"{folder} is damaged: {cause}. Restore it, or run again with another out.")
+
+
+def _read(path: Path, entry: dict[str, Any]) -> pd.DataFrame:
+    if path.suffix == ".npy":
+        return pd.DataFrame(np.load(path), columns=entry["columns"], copy=False)
+    if path.suffix == ".parquet":
+        return pd.read_parquet(path)
+    table = pd.read_csv(path, dtype=entry["types"], keep_default_na=False, na_values=[""])
+    for column in table.select_dtypes(["str", "object"]):
+        table[column] = table[column].replace("^'", "", regex=True)  # see write_csv
+    if "batch_size" in table and table.batch_size.dtype == object:
+        sizes = [size if size == "full" else int(size) for size in table.batch_size]
+        table["batch_size"] = pd.Series(sizes, dtype=object)
+    return table
+
+
+def stack(parts: Sequence[Mapping[str, Any]], length: str) -> pd.DataFrame:
+    """One table of many parts. In a part, a column may be one value or missing."""
+    names = dict.fromkeys(name for part in parts for name in part)
+    columns = {}
+    for name in names:
+        values = [part.get(name, np.nan) for part in parts]
+        # Sizes stay numbers beside "full", and a repeated word stays one object.
+        kind = object if any(isinstance(value, str) for value in values) else None
+        pieces = zip(values, parts, strict=True)
+        columns[name] = np.concatenate([np.full(len(p[length]), v, kind) for v, p in pieces])
+    return pd.DataFrame(columns)
+
+
+def runs_table(parts: Sequence[Mapping[str, Any]]) -> pd.DataFrame:
+    table = stack(parts, "seed")
+    table["run"] = np.arange(len(table))
+    table["updates_to_threshold"] = table.updates_to_threshold.astype("Int64")
+    return table.reindex(columns=[*FIRST_COLUMNS, *table.columns.difference(FIRST_COLUMNS, False)])
+
+
+@functools.cache
+def provenance() -> dict[str, Any]:
+    return {
+        "python": platform.python_version(),
+        "packages": {name: importlib.metadata.version(name) for name in PACKAGES},
+        "git_commit": _commit(),
+        "cpu": f"{platform.machine()} {binding.get_host_cpu_name()}",
+    }
+
+
+def _commit() -> str | None:
+    if not (ROOT / ".git").exists():
+        return None
+    command = ["git", "describe", "--always", "--abbrev=40", "--dirty", "--exclude=*"]
+    try:
+        return subprocess.run(command, cwd=ROOT, capture_output=True, text=True).stdout.strip()
+    except FileNotFoundError:
+        return None

@@ -1,0 +1,89 @@
+"""Stored runs and curves, summed up over seeds."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gradrace.results.stats import median
+from gradrace.results.store import Results
+
+BAND = (0.1, 0.9)  # the quantiles that a band spans
+ADVICE = {
+    "diverged": "lower alpha",
+    "stuck on gradient noise": "lower alpha, raise batch_size, or set schedule=inverse_sqrt",
+    "still descending": "raise alpha or steps",
+    "stalled": "lower alpha or beta if the loss oscillates, else another seed or optimizer",
+    "out of budget": "raise steps",
+}
+
+
+def race_advice(reason: str | None, race: Results) -> str | None:
+    """A key that `compare` takes, which may help a tuned racer that missed for this reason."""
+    terms = race.manifest["settings"]
+    if reason in ("out of budget", "still descending"):
+        return f"budget={4 * terms['budget']:.0f}"
+    if reason == "stuck on gradient noise" and terms["schedule"] == "constant":
+        return "schedule=inverse_sqrt"
+    return (
+        None
+        if reason in (None, "raised an error")
+        else f"trials={min(2 * terms['trials'], 10_000)}"
+    )
+
+
+def varying(results: Results) -> list[str]:
+    """The optimizer, and the keys that were swept for at least one optimizer."""
+    swept = (
+        key
+        for used in results.manifest["settings"].values()
+        for key, values in used.items()
+        if isinstance(values, list) and len(values) > 1 and key != "seed"
+    )
+    return ["optimizer", *dict.fromkeys(swept)]
+
+
+def cost(runs: pd.DataFrame, column: str = "work_to_threshold") -> Any:
+    return runs[column].to_numpy(float, na_value=np.inf)
+
+
+def spread(values: Any) -> dict[str, Any]:
+    """The median and the band along the last axis. NaN, from a diverged run, counts as highest."""
+    ordered = np.sort(np.where(np.isnan(values), np.inf, values))
+    low, high = (ordered.take(round(q * (ordered.shape[-1] - 1)), axis=-1) for q in BAND)
+    return {"median": median(ordered), "low": low, "high": high}
+
+
+def by_setting(runs: pd.DataFrame, keys: Sequence[str]) -> pd.DataFrame:
+    """A row for each combination of the keys, with medians over its runs."""
+    costs = ["loss", "work_to_threshold", "updates_to_threshold"]
+    filled = runs.astype(dict.fromkeys(costs, float)).fillna(dict.fromkeys(costs, np.inf))
+    groups = filled.groupby(list(keys), sort=False, dropna=False)
+    table = groups[[*costs, "test_loss", "test_accuracy"]].quantile(0.5, interpolation="higher")
+    for end, quantile in zip(("work_low", "work_high"), BAND, strict=True):
+        table[end] = groups.work_to_threshold.quantile(quantile, interpolation="nearest")
+    diverged = (filled.status == "diverged").groupby(groups.ngroup()).sum().to_numpy()
+    table = table.assign(seeds=groups.size(), reached=groups.reached.mean(), diverged=diverged)
+    return table.reset_index()
+
+
+def bands(results: Results, runs: pd.DataFrame, keys: Sequence[str], x: str) -> pd.DataFrame:
+    """For each combination of the keys among `runs`: the loss's median and band against `x`."""
+    curves, parts = results.curves, []
+    for names, group in runs.groupby(list(keys), sort=False, dropna=False):
+        own = curves[curves.run.isin(group.run)]
+        losses = own.assign(loss=own.loss.fillna(np.inf)).pivot(
+            index=x, columns="run", values="loss"
+        )
+        # A run that ended early stays where it ended.
+        part = {x: losses.index} | spread(losses.ffill().to_numpy())
+        if x != "update":
+            part["update"] = own.groupby(x)["update"].median().to_numpy()
+        parts.append(pd.DataFrame(dict(zip(keys, names, strict=True)) | part))
+    return pd.concat(parts, ignore_index=True)
+
+
+def commonest_reason(runs: pd.DataFrame) -> str | None:
+    reasons = runs.reason.dropna()
+    return str(reasons.mode().iloc[0]) if len(reasons) else None

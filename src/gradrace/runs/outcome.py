@@ -1,0 +1,79 @@
+"""What a finished job says about each of its runs."""
+
+from typing import Any
+
+import numpy as np
+
+from gradrace.core.arrays import Vector
+from gradrace.core.loop import Trace
+from gradrace.core.objective import GRADIENTS, HESSIANS, LOSSES, SOLVES
+from gradrace.runs.job import Job
+from gradrace.runs.task import Task
+
+Columns = dict[str, Any]
+When = tuple[Any, Vector, Vector]  # for each run: whether it got there, its updates and its work
+
+MARGIN = 0.1  # of a rise that counts as diverging, for starts near 0
+
+
+def at_end(trace: Trace, values: Any) -> Any:
+    return values[np.arange(len(values)), trace.points - 1]
+
+
+def diverged(trace: Trace) -> Any:
+    """Whether the loss has risen by more than its own size at the start."""
+    start, loss = trace.loss[:, 0], at_end(trace, trace.loss)
+    return ~np.isfinite(loss) | (loss - start > np.abs(start) + MARGIN)
+
+
+def status(job: Job, trace: Trace) -> Any:
+    ended = np.where(at_end(trace, trace.loss) <= job.stop_below, "stopped", "finished")
+    return np.select([trace.raised > 0, diverged(trace)], ["failed", "diverged"], ended)
+
+
+def first_crossing(trace: Trace, threshold: float) -> When:
+    """A run that went on to diverge has not reached the threshold."""
+    below = trace.loss <= threshold
+    at = np.arange(len(below)), below.argmax(axis=1)
+    return below.any(axis=1) & ~diverged(trace), trace.updates[at], trace.work[at]
+
+
+def describe(task: Task, job: Job, trace: Trace, threshold: float, when: When) -> Columns:
+    """How each run ended, and what it cost. Evaluations are counted in passes over the rows."""
+    rows, (reached, updates, work) = len(task.problem.y), when
+    return {
+        "status": status(job, trace),
+        "updates": at_end(trace, trace.updates).astype(np.int64),
+        "loss": at_end(trace, trace.loss),
+        **task.test(trace.w),
+        "threshold": threshold,
+        "reached": reached,
+        "updates_to_threshold": np.where(reached, updates, np.nan),
+        "work_to_threshold": np.where(reached, work, np.nan),
+        "reason": np.where(reached, None, _why_missed(job, trace, rows, threshold)),
+        "work": at_end(trace, trace.work),
+        "gradients": trace.counts[:, GRADIENTS] / rows,
+        "losses": trace.counts[:, LOSSES] / rows,
+        "hessians": trace.counts[:, HESSIANS] / rows,
+        "solves": trace.counts[:, SOLVES].astype(np.int64),
+    }
+
+
+def _why_missed(job: Job, trace: Trace, rows: int, threshold: float) -> Any:
+    """For each run, a key of `summary.ADVICE`, from its losses in the budget's second half."""
+    start = max(0, min(int(np.searchsorted(job.marks, job.marks[-1] / 2)), len(job.marks) - 2))
+    tail = trace.loss[:, np.linspace(start, len(job.marks) - 1, 33).astype(int)]
+    last, sampled = tail[:, -1], job.runs.batch_sizes < rows
+    with np.errstate(all="ignore"):
+        fall, rises = tail[:, 0] - last, np.diff(tail).clip(min=0).sum(axis=1)
+        at_its_best = last - trace.loss.min(axis=1) <= fall / 10
+        descending = (fall > np.maximum(rises, 1e-9 * np.abs(last))) & at_its_best
+    too_late = (last <= threshold) & (descending | ~sampled)
+    reasons = {
+        "raised an error": trace.raised > 0,
+        "diverged": diverged(trace),
+        "out of budget": (at_end(trace, trace.updates) < 2) | too_late,
+        "still descending": descending,
+        "stuck on gradient noise": sampled,
+    }
+    return np.select(list(reasons.values()), list(reasons), "stalled")

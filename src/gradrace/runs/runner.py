@@ -1,0 +1,157 @@
+"""Running jobs on this machine's cores or on a cluster, and never the same job twice."""
+
+import contextlib
+import logging
+import zipfile
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol, TypeVar
+
+import numpy as np
+
+from gradrace.compile.cache import ENGINE, digest
+from gradrace.core.arrays import Integers
+from gradrace.core.loop import Trace
+from gradrace.core.problem import Problem
+from gradrace.core.threads import cores
+from gradrace.files import replacing
+from gradrace.runs.job import Job, single_threaded_blas
+from gradrace.runs.task import Task
+from gradrace.runs.tryout import run_plainly
+
+Progress = Callable[[str, int, int], None]  # what is being done, how much is, and of how much
+R = TypeVar("R", bound=NamedTuple, covariant=True)
+Result = TypeVar("Result", bound=NamedTuple)
+log = logging.getLogger("gradrace")
+
+
+class Work(Protocol[R]):
+    """A job, or a study's tuning. Its result is a named tuple of arrays. Its length is in runs."""
+
+    @property
+    def key(self) -> str: ...
+
+    @property
+    def result(self) -> Callable[..., R]: ...
+
+    def __len__(self) -> int: ...
+
+    def prepare(self, problem: Problem, halt: Integers) -> Callable[[], R]: ...
+
+
+class Workers(Protocol):
+    def submit(self, work: Work[R]) -> Callable[[], R]:
+        """Start the work. Calling the result waits for it."""
+
+    def count(self) -> int: ...
+
+
+class Threads:
+    """Compiled code runs beside the main thread, which stays free to answer Ctrl-C."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem, self.halt = problem, np.zeros(1, np.int64)
+        self.pool = ThreadPoolExecutor(cores())
+
+    def submit(self, work: Work[R]) -> Callable[[], R]:
+        return self.pool.submit(trainer(self.problem, work, self.halt)).result
+
+    def count(self) -> int:
+        return cores()
+
+    def close(self) -> None:
+        self.halt[0] = 1
+        self.pool.shutdown(wait=False, cancel_futures=True)
+
+
+def trainer(problem: Problem, work: Work[R], halt: Integers) -> Callable[[], R]:
+    run = work.prepare(problem, halt)
+
+    def train() -> R:
+        try:
+            with np.errstate(all="ignore"):
+                return run()
+        except Exception:
+            if isinstance(work, Job) and work.step.checked:
+                run_plainly(problem, work)  # fails again, and names the user's line
+            raise
+
+    return train
+
+
+def run_one(problem: Problem, job: Job, brief: bool) -> Trace:
+    """A brief job stays in the caller's thread, since waking another would be much of its time."""
+    with single_threaded_blas(), contextlib.closing(Threads(problem)) as threads:
+        return (trainer(problem, job, threads.halt) if brief else threads.submit(job))()
+
+
+@dataclass
+class Runner:
+    task: Task
+    workers: Workers
+    chunks: Path | None = None  # where finished jobs are kept
+    progress: Progress | None = None
+    reused: int = 0  # runs
+
+    def __post_init__(self) -> None:
+        self._kept = set(self.chunks.glob("*.npz")) if self.chunks else set()
+
+    def run(self, works: Iterable[Work[R]], label: str, total: int) -> Iterator[R]:
+        """Each one's result, in order. Only a few are in memory at a time."""
+        done, ahead = 0, 4 * self.workers.count()
+        waiting, pending = iter(works), deque[tuple[int, Callable[[], R]]]()
+        while True:
+            if self.progress:
+                self.progress(label, done, total)
+            while len(pending) < ahead and (work := next(waiting, None)):
+                pending.append((len(work), self._start(work)))
+            if not pending:
+                return
+            runs, result = pending.popleft()
+            yield result()
+            done += runs
+
+    def _start(self, work: Work[R]) -> Callable[[], R]:
+        if not self.chunks:
+            return self.workers.submit(work)
+        data = self.task.identity["sha256"], self.task.identity["hidden"]
+        path = self.chunks / f"{digest(ENGINE, data, work.key)}.npz"
+        if path in self._kept and (kept := _read(path, work.result)):
+            self.reused += len(work)
+            return lambda: kept
+        result = self.workers.submit(work)
+        return lambda: _write(path, result())
+
+
+@contextlib.contextmanager
+def running(
+    task: Task, cluster: Any = None, chunks: Path | None = None, progress: Progress | None = None
+) -> Iterator[Runner]:
+    workers: contextlib.AbstractContextManager[Workers]
+    if cluster is None:
+        workers = contextlib.closing(Threads(task.problem))
+    else:
+        from gradrace.runs.cluster import connect  # Dask is optional, and slow to import
+
+        workers = connect(cluster, task.problem)
+    with single_threaded_blas(), workers as started:
+        yield (runner := Runner(task, started, chunks, progress))
+    if runner.reused:
+        log.warning("Reused %d runs that had finished earlier.", runner.reused)
+
+
+def _read(path: Path, kind: Callable[..., R]) -> R | None:
+    try:
+        with path.open("rb") as file, np.load(file) as arrays:
+            return kind(**arrays)
+    except (OSError, ValueError, EOFError, TypeError, zipfile.BadZipFile):
+        return None  # missing or damaged: train it
+
+
+def _write(path: Path, result: Result) -> Result:
+    with replacing(path) as partial:
+        np.savez(partial, **result._asdict())
+    return result

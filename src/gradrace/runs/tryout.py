@@ -1,0 +1,99 @@
+"""A brief, uncompiled run of the user's own rule, which turns its faults into plain messages."""
+
+import dis
+import logging
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from gradrace.compile.semantics import NotLikePythonError
+from gradrace.core.loop import Trace
+from gradrace.core.problem import Problem
+from gradrace.errors import InputError
+from gradrace.optimizers.optimizer import Optimizer
+from gradrace.optimizers.own_work import why_uncounted
+from gradrace.optimizers.rule_file import blame
+from gradrace.runs.grid import make_job
+from gradrace.runs.job import Job
+
+UPDATES = 8
+ROWS = 4096
+log = logging.getLogger("gradrace")
+
+
+def try_out(optimizer: Optimizer, problem: Problem) -> Optimizer:
+    """Raise InputError if the rule is faulty. Otherwise return it, marked with its limits."""
+    if not optimizer.own:
+        return optimizer
+    optimizer = replace(optimizer)  # what the rule refers to may have changed since its last use
+    step = optimizer.step
+    _ = step.fingerprint  # taken before the rule can change anything
+    stride = slice(None, None, 1 + len(problem.y) // ROWS)
+    sample = Problem(problem.X[stride].copy(), problem.y[stride].copy(), problem.hidden)
+    job = make_job(optimizer, {}, np.arange(UPDATES + 1.0), np.zeros(1, np.int64))
+    first, second = run_plainly(sample, job), run_plainly(sample, job)
+    file = optimizer.rule.__code__.co_filename
+    if np.isnan(first.w).any():
+        run_plainly(sample, job, on_nan="raise")
+        raise InputError(f"{file}, line {_last_line(optimizer.rule)}: it returns NaN.")
+    if not np.array_equal(first.w, second.w):
+        raise InputError(
+            f"{file}, line {_outside_line(optimizer.rule)}: two runs with the same seed differ, "
+            "so state is carried between runs. Take state as an argument and return it, and draw "
+            "random numbers from np.random."
+        )
+    if obstacle := _why_uncompiled(sample, job, file, first):
+        log.warning("%s runs uncompiled, and slowly: %s.", optimizer.name, obstacle)
+    compiled = optimizer.compiled and not obstacle
+    tried = replace(optimizer, compiled=compiled, uncounted=why_uncounted(optimizer, problem))
+    vars(tried)["step"] = step  # with that fingerprint
+    return tried
+
+
+def run_plainly(problem: Problem, job: Job, on_nan: Any = "ignore") -> Trace:
+    """Train uncompiled, where an error comes with the line that raised it."""
+    rule = job.step.rule
+    try:
+        with np.errstate(all="ignore", invalid=on_nan, divide=on_nan):
+            return replace(job, compiled=False).prepare(problem, np.zeros(1, np.int64))()
+    except FloatingPointError as error:
+        cause = InputError(f"this leads to NaN ({error}).").with_traceback(error.__traceback__)
+        raise blame(cause, rule.__code__.co_filename, _last_line(rule)) from error
+    except Exception as error:
+        raise blame(error, rule.__code__.co_filename, _last_line(rule)) from error
+
+
+def _why_uncompiled(problem: Problem, job: Job, file: str, plain: Trace) -> str | None:
+    try:
+        job.step.compiled()
+    except NotLikePythonError as difference:
+        return str(difference)
+    except Exception as error:  # Numba refuses code with errors of many kinds
+        lines = re.findall(rf"{re.escape(file)} \((\d+)\)", str(error))
+        return "Numba cannot compile it" + (f" ({file}, line {lines[0]})" if lines else "")
+    # Numba has its own version of each NumPy function, and a few of them draw or round otherwise.
+    try:
+        compiled = job.prepare(problem, np.zeros(1, np.int64))()
+    except Exception as error:
+        return f"compiled, it fails ({str(error).rstrip('.')})"
+    if not np.allclose(compiled.w, plain.w, rtol=1e-6, atol=1e-9):
+        return "compiled, it gives other numbers"
+    return None
+
+
+def _last_line(rule: Callable[..., Any]) -> int:
+    return max(line for _, _, line in rule.__code__.co_lines() if line)
+
+
+def _outside_line(rule: Callable[..., Any]) -> int:
+    """The first line that uses something changeable from outside the rule."""
+    for step in dis.get_instructions(rule):
+        value = rule.__globals__.get(step.argval) if step.opname == "LOAD_GLOBAL" else None
+        changeable = not isinstance(value, ModuleType | float | int | None) and not callable(value)
+        if step.positions and (changeable or step.opname in ("STORE_GLOBAL", "LOAD_DEREF")):
+            return step.positions.lineno or _last_line(rule)
+    return rule.__code__.co_firstlineno

@@ -1,0 +1,1 @@
+"""Every key: its name, type, default, check and help."""

@@ -1,1 +1,0 @@
-"""Experiments: sweeps, the optimum, the race, and stored results."""
