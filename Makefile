@@ -2,7 +2,7 @@ PYTHON ?= python3
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 INSTALL := .venv/bin/uv pip install --quiet --python .venv --compile-bytecode
 
-.PHONY: help setup figures test bench lock
+.PHONY: help setup figures test browser bench lock
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "make %-8s %s\n", $$1, $$2}' Makefile
@@ -23,6 +23,10 @@ test: setup ## Lint, check types and imports, and test
 	.venv/bin/mypy
 	.venv/bin/lint-imports --no-logo
 	.venv/bin/pytest --numprocesses 2 --dist loadgroup
+
+browser: setup ## Test the report in the Chromium on PATH, with screenshots in outputs/runs/browser
+	@mkdir -p outputs/runs
+	.venv/bin/pytest tests/views/test_browser.py --basetemp outputs/runs/browser
 
 bench: setup ## Time gradrace beside its peers
 	$(INSTALL) --constraint requirements.lock --group bench
