@@ -14,17 +14,17 @@ SCHEDULES = ("constant", "inverse_sqrt", "cosine")
 PER_NUMBER = 4  # operations charged to an update for each number in the weights and the state
 
 
-class Course(NamedTuple):
+class Plan(NamedTuple):
     """What the runs of one call share."""
 
-    marks: Vector  # where to score, in updates or in work; the last one is the budget
+    checkpoints: Vector  # where to score, in updates or in work; the last one is the budget
     by_work: bool
     scored: bool  # off when the runs are timed
     stop_below: float
     patience: float  # a run ends once it has stayed below until this multiple of its arrival
-    cap: float  # from this mark on, a run ends as soon as it is above
+    cap: float  # from this checkpoint on, a run ends as soon as it is above
     schedule: int
-    held: int  # how many numbers the weights and the state hold
+    state_size: int  # how many numbers the weights and the state hold
     uncounted: bool  # whether an update is charged a gradient, whatever the rule asked for
     halt: Integers  # another thread sets its one element to end the call
 
@@ -38,18 +38,18 @@ class Runs(NamedTuple):
 
 
 class Trace(NamedTuple):
-    """A row for each run. `loss`, `updates` and `work` have a column for each mark."""
+    """A row for each run. `loss`, `updates` and `work` have a column for each checkpoint."""
 
     w: Matrix  # the starting weights going in, the final ones coming out
     loss: Matrix
     updates: Matrix
     work: Matrix
     counts: Matrix
-    points: Integers  # how many marks were scored before the run ended
+    points: Integers  # how many checkpoints were scored before the run ended
     raised: Integers  # 1 where the rule raised an error
 
 
-class Space(NamedTuple):
+class Workspace(NamedTuple):
     """Working memory. The loop allocates nothing, so it goes without reference counts."""
 
     state: Matrix  # a slab for the weights, then one for each of the rule's variables
@@ -61,60 +61,60 @@ class Space(NamedTuple):
 def loop(
     step: Entry,
     f: Objective,
-    course: Course,
+    plan: Plan,
     runs: Runs,
     trace: Trace,
-    space: Space,
+    workspace: Workspace,
     sampler: Sampler,
 ) -> None:
-    """Train each run. At a mark, score the last weights that were complete by then."""
+    """Train each run. At a checkpoint, score the last weights that were complete by then."""
     n, unit = f.y.size, gradient_cost(f.y.size, f.size)
     for run in range(runs.seeds.size):
-        state, spare, counts, w = space.state, space.spare, space.counts, trace.w[run]
-        _start(space, w, runs.settings[run])
+        state, spare, counts, w = workspace.state, workspace.spare, workspace.counts, trace.w[run]
+        _start(workspace, w, runs.settings[run])
         np.random.seed(runs.seeds[run])  # noqa: NPY002 (for rules that draw noise)
         size = min(runs.batch_sizes[run], n)
         restart(sampler, runs.seeds[run], size < n)
         t, spent, loss, below_since = 0, 0.0, math.nan, math.inf
         done = scored = -1  # the update that `w` holds, and the one that `loss` belongs to
-        for k in range(course.marks.size):
-            mark = course.marks[k]
+        for k in range(plan.checkpoints.size):
+            checkpoint = plan.checkpoints[k]
             while True:
-                # An update's work is known only afterwards, so any may be the last before the mark.
-                if spent == mark or (course.by_work and spent < mark):
+                # An update's work is known only afterwards, so any may be the last before the checkpoint.
+                if spent == checkpoint or (plan.by_work and spent < checkpoint):
                     _copy(state[0, 0], w)
                     _copy(counts, trace.counts[run])
                     done = t
-                if spent >= mark:
+                if spent >= checkpoint:
                     break
-                if course.halt[0]:
+                if plan.halt[0]:
                     return
                 t += 1
-                factor = _schedule(course.schedule, t, spent / course.marks[-1])
-                space.settings[0] = runs.settings[run, 0] * factor
+                factor = _schedule(plan.schedule, t, spent / plan.checkpoints[-1])
+                workspace.settings[0] = runs.settings[run, 0] * factor
                 batch = _batch(f, sampler, size, counts)
-                least = counts[OPERATIONS] + course.uncounted * gradient_cost(batch.y.size, f.size)
-                call(step, (batch, t, state, spare, space.settings))
+                least = counts[OPERATIONS] + plan.uncounted * gradient_cost(batch.y.size, f.size)
+                call(step, (batch, t, state, spare, workspace.settings))
                 state, spare = spare, state
                 counts[OPERATIONS] = max(counts[OPERATIONS], least)
-                counts[OPERATIONS] += PER_NUMBER * course.held
-                spent = counts[OPERATIONS] / unit if course.by_work else float(t)
-            if course.scored and scored != done:
+                counts[OPERATIONS] += PER_NUMBER * plan.state_size
+                spent = counts[OPERATIONS] / unit if plan.by_work else float(t)
+            if plan.scored and scored != done:
                 loss, scored = evaluate(f, w, w[:0], f.X[:0], True), done
             trace.loss[run, k], trace.updates[run, k] = loss, done
             trace.work[run, k] = trace.counts[run, OPERATIONS] / unit
             trace.points[run] = k + 1
-            below_since = min(below_since, mark) if loss <= course.stop_below else math.inf
-            if course.scored and _is_settled(course, mark, loss, below_since):
+            below_since = min(below_since, checkpoint) if loss <= plan.stop_below else math.inf
+            if plan.scored and _is_settled(plan, checkpoint, loss, below_since):
                 break
 
 
 @jitable(_nrt=False, forceinline=True)
-def _is_settled(course: Course, mark: float, loss: float, below_since: float) -> bool:
+def _is_settled(plan: Plan, checkpoint: float, loss: float, below_since: float) -> bool:
     """Whether going on would tell nothing more."""
-    if loss <= course.stop_below:
-        return mark >= course.patience * below_since
-    return mark >= course.cap or not math.isfinite(loss)
+    if loss <= plan.stop_below:
+        return checkpoint >= plan.patience * below_since
+    return checkpoint >= plan.cap or not math.isfinite(loss)
 
 
 @jitable(_nrt=False, forceinline=True)
@@ -149,13 +149,13 @@ def _schedule(schedule: int, t: int, progress: float) -> float:
 
 
 @jitable(_nrt=False)
-def _start(space: Space, w: Vector, settings: Vector) -> None:
-    for i in range(space.state.size):
-        space.state.flat[i] = 0.0
-    for i in range(space.counts.size):
-        space.counts[i] = 0.0
-    _copy(w, space.state[0, 0])
-    _copy(settings, space.settings)
+def _start(workspace: Workspace, w: Vector, settings: Vector) -> None:
+    for i in range(workspace.state.size):
+        workspace.state.flat[i] = 0.0
+    for i in range(workspace.counts.size):
+        workspace.counts[i] = 0.0
+    _copy(w, workspace.state[0, 0])
+    _copy(settings, workspace.settings)
 
 
 @jitable(_nrt=False, forceinline=True)

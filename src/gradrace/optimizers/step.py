@@ -82,7 +82,7 @@ class Step:
     def new_state(self, size: int, memory: int) -> Matrix:
         return np.zeros((len(self.state), memory, size))
 
-    def held(self, size: int, memory: int) -> int:
+    def state_size(self, size: int, memory: int) -> int:
         """How many numbers the weights and the state hold."""
         sizes = {"vector": size, "history": size * memory, "number": 1}
         return sum(sizes[kind] for kind in self.state.values())

@@ -36,7 +36,7 @@ def tables(
     for i, (entrant, job, trace) in enumerate(finals):
         ids, names = i * len(trace.w) + np.arange(len(trace.w)), entrant.columns()
         for target, loss in targets.items():
-            work, updates = arrival(trace, job.marks, loss)
+            work, updates = arrival(trace, job.checkpoints, loss)
             arrivals.append(
                 {"run": ids, **names, "target": target, "work": work, "updates": updates}
             )
@@ -52,12 +52,12 @@ def tables(
 
 
 def _runs(task: Task, job: Job, trace: Trace, threshold: float) -> outcome.Columns:
-    work, updates = arrival(trace, job.marks, threshold)
+    work, updates = arrival(trace, job.checkpoints, threshold)
     when = np.isfinite(work), updates, work
     return {"seed": job.runs.seeds} | outcome.describe(task, job, trace, threshold, when)
 
 
 def _curves(job: Job, trace: Trace, ids: Integers) -> outcome.Columns:
-    run, point = np.nonzero(np.arange(len(job.marks)) < trace.points[:, None])
+    run, point = np.nonzero(np.arange(len(job.checkpoints)) < trace.points[:, None])
     updates, loss = trace.updates[run, point].astype(np.int64), trace.loss[run, point]
-    return {"run": ids[run], "update": updates, "loss": loss, "work": job.marks[point]}
+    return {"run": ids[run], "update": updates, "loss": loss, "work": job.checkpoints[point]}

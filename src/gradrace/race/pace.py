@@ -29,7 +29,7 @@ def clock(race: Race, results: Results) -> pd.DataFrame:
         affordable = most_work * (runs.updates.sum() + 1) / (runs.work.sum() + 1)
         updates = np.ceil(max(1.0, min(median(cost(runs, "updates_to_threshold")), affordable)))
         job = race.job(racers[str(name)], values, runs.seed.to_numpy()[:1])
-        timed = replace(job, marks=np.array([updates]), by_work=False, scored=False)
+        timed = replace(job, checkpoints=np.array([updates]), by_work=False, scored=False)
         jobs.setdefault(key := f"{name} {values}", timed)
         rows.append((key, {"optimizer": name, "setting": setting, "study": study}))
     seconds, work = measure(problem, list(jobs.values()), REPEATS)

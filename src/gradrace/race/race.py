@@ -17,7 +17,7 @@ from gradrace.race.final import Entrant
 from gradrace.race.scoring import Goal
 from gradrace.race.space import SearchSpace, Setting
 from gradrace.race.study import Study
-from gradrace.race.terms import Terms, seconds_per_work, settle
+from gradrace.race.terms import Terms, seconds_per_work, choose_terms
 from gradrace.race.tuned import Tuned
 from gradrace.results.store import DECIDING, Results, stack
 from gradrace.runs.grid import make_job
@@ -39,7 +39,7 @@ class Race:
 
     @classmethod
     def plan(cls, task: Task, choices: Sequence[object], keys: Mapping[str, Any]) -> "Race":
-        terms, shared = settle(task.problem, keys)
+        terms, shared = choose_terms(task.problem, keys)
         race = cls(task, _line_up(task, choices), terms, shared)
         trivial = task.problem.trivial_loss(shared["l2"])
         if shared["threshold"] is not None and shared["threshold"] >= trivial:
@@ -80,11 +80,11 @@ class Race:
     def targets(self) -> tuple[dict[str, float], list[str]]:
         """The losses to arrive at, and a note if the threshold had to give way."""
         l2 = self.shared["l2"]
-        targets = {f"{100 * share:g}%": self.task.closing(share, l2) for share in SHARES}
+        targets = {f"{100 * share:g}%": self.task.target(share, l2) for share in SHARES}
         threshold = self.task.threshold(self.shared["threshold"], l2)
         if note := self.task.unreachable(threshold, l2):
             share = self.task.default_share(l2)
-            threshold = self.task.closing(share, l2)
+            threshold = self.task.target(share, l2)
             note += (
                 f" The race is decided at {threshold:.4f} instead, which closes {share:.0%} of "
                 "the gap."
@@ -113,7 +113,7 @@ class Race:
         return Results(manifest | self.task.describe(self.shared["l2"]), tables)
 
     def job(self, racer: Optimizer, setting: Setting, seeds: Integers) -> Job:
-        job = make_job(racer, self.shared | setting, self.terms.marks, seeds)
+        job = make_job(racer, self.shared | setting, self.terms.checkpoints, seeds)
         return replace(job, by_work=True, uncounted=bool(racer.uncounted), forgiving=racer.own)
 
     def _tune(self, runner: Runner, threshold: float) -> list[Tuned]:

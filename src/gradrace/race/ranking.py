@@ -9,7 +9,7 @@ import pandas as pd
 from gradrace.core.arrays import Vector
 from gradrace.race import verdict
 from gradrace.race.intervals import Estimate, share_interval
-from gradrace.race.terms import DEADLINE, EARLIEST_MARK
+from gradrace.race.terms import DEADLINE, FIRST_CHECKPOINT
 from gradrace.results.stats import median, tail
 from gradrace.results.store import DECIDING, Results
 from gradrace.results.summary import commonest_reason, race_advice
@@ -51,7 +51,7 @@ def _costs(race: Results, runs: pd.DataFrame, paces: Vector, slack: float) -> Co
     studies, budget = len(paces), race.manifest["settings"]["budget"]
     work, updates = (runs[cost].to_numpy().reshape(studies, -1) for cost in ("work", "updates"))
     doubt = race.manifest["grid_ratio"] * slack
-    unresolved = work <= EARLIEST_MARK * budget * (1 + 1e-9)  # it arrived before it was scored
+    unresolved = work <= FIRST_CHECKPOINT * budget * (1 + 1e-9)  # it arrived before it was scored
     least_work = np.where(unresolved, 0, work.clip(max=DEADLINE * budget) / doubt)
     least_updates = np.where(unresolved, np.minimum(1, updates), np.ceil(updates / doubt))
     paces = np.where(np.isfinite(paces), paces, 1.0)[:, None]  # a run that raised has no time

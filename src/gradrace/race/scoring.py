@@ -24,7 +24,7 @@ SAFE = 0.8  # of the threshold's gap. Noise that peaks higher raises the score.
 class Scores(NamedTuple):
     score: Vector
     arrived: Flags
-    at_once: Flags  # whether the run had arrived by its first mark already
+    at_once: Flags  # whether the run had arrived by its first checkpoint already
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Goal:
     floor: float  # a loss below the threshold, which gaps are measured from
 
     def score(self, job: Job, trace: Trace, rows: int) -> Scores:
-        marks, last = job.marks, trace.points - 1
+        checkpoints, last = job.checkpoints, trace.points - 1
         columns = np.arange(trace.points.max())
         scored = columns <= last[:, None]
         gaps = (trace.loss[:, : columns.size] - self.floor) / (self.threshold - self.floor)
@@ -41,16 +41,16 @@ class Goal:
 
         after_last_above = np.where(scored & (gaps > 1), columns + 1, 0).max(axis=1)
         first = np.minimum(after_last_above, last)
-        arrived = (after_last_above <= last) & (marks[first] <= DEADLINE * marks[-1])
-        work = marks[first] * (1 - TIE_BREAK * _to_spare(gaps, first))
+        arrived = (after_last_above <= last) & (checkpoints[first] <= DEADLINE * checkpoints[-1])
+        work = checkpoints[first] * (1 - TIE_BREAK * _to_spare(gaps, first))
 
-        settled = scored & (marks[columns] >= SETTLED * marks[first, None])
+        settled = scored & (checkpoints[columns] >= SETTLED * checkpoints[first, None])
         peak = _noise_peak(gaps, settled, sampled=job.runs.batch_sizes < rows)
         wary = work * (peak / SAFE).clip(1, 2) ** 2
 
         excess = np.log(gaps[np.arange(len(gaps)), last].clip(min=1))
         rebounded = (scored & (gaps <= 1)).any(axis=1)
-        missed = MISS * np.maximum(marks[last], job.cap) * (1 + excess + rebounded)
+        missed = MISS * np.maximum(checkpoints[last], job.cap) * (1 + excess + rebounded)
         return Scores(np.where(arrived, wary, missed), arrived, after_last_above == 0)
 
 

@@ -48,7 +48,7 @@ class Study:
 
 @dataclass
 class TrialRunner:
-    """Scoring a short run at every mark costs more than training it, so marks are skipped."""
+    """Scoring a short run at every checkpoint costs more than training it, so checkpoints are skipped."""
 
     study: Study
     problem: Problem
@@ -57,11 +57,11 @@ class TrialRunner:
 
     def screen(self, values: Matrix, seed: int, cap: float) -> Scores:
         """At the cap alone, where most new trials are still above the threshold."""
-        marks = np.array([cap, self.study.terms.budget])
-        return self._score(values, np.full(len(values), seed), marks, cap, patience=1)
+        checkpoints = np.array([cap, self.study.terms.budget])
+        return self._score(values, np.full(len(values), seed), checkpoints, cap, patience=1)
 
     def run(self, values: Matrix, seeds: Integers, cap: float, patience: float) -> Scores:
-        grid, start = self.study.terms.marks[1:], EARLIEST * cap
+        grid, start = self.study.terms.checkpoints[1:], EARLIEST * cap
         scores = self._score(values, seeds, grid[grid >= start], cap, patience)
         while scores.at_once.any() and start > grid[0]:
             again, start = np.flatnonzero(scores.at_once), start * EARLIEST**2
@@ -71,13 +71,13 @@ class TrialRunner:
         return scores
 
     def _score(
-        self, values: Matrix, seeds: Integers, marks: Vector, cap: float, patience: float
+        self, values: Matrix, seeds: Integers, checkpoints: Vector, cap: float, patience: float
     ) -> Scores:
         runs = Runs(seeds.copy(), values[:, -1].astype(np.int64), values[:, :-1].copy())
         job = replace(
             self.study.job,
             runs=runs,
-            marks=marks,
+            checkpoints=checkpoints,
             stop_below=self.study.goal.threshold,
             cap=cap,
             patience=patience,
@@ -86,7 +86,7 @@ class TrialRunner:
         if self.halt[0]:
             raise CancelledError
         rows = len(self.problem.y)
-        work = marks[trace.points - 1] * np.where(runs.batch_sizes < rows, 1, FULL_BATCH)
+        work = checkpoints[trace.points - 1] * np.where(runs.batch_sizes < rows, 1, FULL_BATCH)
         scorings = len(work) + np.count_nonzero(np.diff(trace.updates) > 0)
         self.spent += float(work.sum() + SCORING * scorings)
         return self.study.goal.score(job, trace, rows)

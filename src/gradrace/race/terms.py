@@ -20,7 +20,7 @@ COUNTS = ("budget", "studies", "trials", "tuning_seeds", "seeds")
 TUNED = ("alpha", "beta", "batch_size")
 SHARED = ("init", "sampling", "schedule", "l2", "threshold", "seed")
 DEADLINE = 0.8  # of the budget. The rest of it shows that a run stays below the threshold.
-EARLIEST_MARK = 1 / 5000  # of the budget
+FIRST_CHECKPOINT = 1 / 5000  # of the budget
 SCORING = 1 / 3  # the work that scoring a run once is taken to cost the machine
 FINAL_SECONDS, TUNING_SECONDS = 7.0, 11.0  # estimated, on one core, for each racer
 NEWTON_UPDATES = 5
@@ -37,21 +37,21 @@ class Terms:
     tuning_work: float | None = None  # for each study, scoring included. None is no limit.
 
     @cached_property
-    def marks(self) -> Vector:
+    def checkpoints(self) -> Vector:
         """The grid of work: 0, equal ratios up to the deadline, then equal steps."""
         deadline = DEADLINE * self.budget
-        early = np.geomspace(EARLIEST_MARK * self.budget, deadline, self.points)
+        early = np.geomspace(FIRST_CHECKPOINT * self.budget, deadline, self.points)
         return np.concatenate([[0], early, np.linspace(deadline, self.budget, 17)[1:]])
 
     @property
     def grid_ratio(self) -> float:
-        """Between neighbours, a shade high. A run arrived at most this much before its mark."""
-        return float(self.marks[2] / self.marks[1] * (1 + 1e-9))
+        """Between neighbours, a shade high. A run arrived at most this much before its checkpoint."""
+        return float(self.checkpoints[2] / self.checkpoints[1] * (1 + 1e-9))
 
     @property
     def run_work(self) -> float:
         """What a run through the whole budget costs the machine."""
-        return self.budget + SCORING * len(self.marks)
+        return self.budget + SCORING * len(self.checkpoints)
 
     @property
     def final_work(self) -> float:
@@ -83,13 +83,13 @@ LADDER = (
 )
 
 
-def arrival(trace: Trace, marks: Vector, threshold: float) -> tuple[Vector, Vector]:
+def arrival(trace: Trace, checkpoints: Vector, threshold: float) -> tuple[Vector, Vector]:
     """The work and the updates from which each run stays at or below the threshold."""
     stays = np.logical_and.accumulate(trace.loss[:, ::-1] <= threshold, axis=1)[:, ::-1]
     first = stays.argmax(axis=1)
-    arrived = stays[:, -1] & (marks[first] <= DEADLINE * marks[-1])
+    arrived = stays[:, -1] & (checkpoints[first] <= DEADLINE * checkpoints[-1])
     updates = trace.updates[np.arange(len(first)), first]
-    return np.where(arrived, marks[first], np.inf), np.where(arrived, updates, np.inf)
+    return np.where(arrived, checkpoints[first], np.inf), np.where(arrived, updates, np.inf)
 
 
 def seconds_per_work(problem: Problem) -> float:
@@ -107,7 +107,7 @@ def _counted(count: int, stem: str, one: str = "", many: str = "s") -> str:
     return f"{count} {stem}{one if count == 1 else many}"
 
 
-def settle(problem: Problem, keys: Mapping[str, Any]) -> tuple[Terms, dict[str, Any]]:
+def choose_terms(problem: Problem, keys: Mapping[str, Any]) -> tuple[Terms, dict[str, Any]]:
     """The fullest terms that suit the data's size, and the settings that all runs share."""
     for key in keys:
         if key in TUNED:

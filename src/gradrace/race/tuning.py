@@ -16,7 +16,7 @@ ROUND = 16  # trials that are proposed together
 SCOUTING = 0.4  # of a study
 CAP = 1.15  # times the leader's score
 GLANCE = 4.0  # times its arrival: how long a trial is watched, unless it takes the lead
-GLANCE_MARKS = 8  # the least that a glance sees of a run that has settled
+GLANCE_CHECKPOINTS = 8  # the least that a glance sees of a run that has settled
 WATCH = 1 / 30  # of the study's work, for each new leader
 BURST_SEEDS = 4  # a burst's height is a matter of chance
 BURST = 0.15  # in log score: how much worse a longer watch must find a trial
@@ -72,7 +72,7 @@ class Tuner:
         self.space, self.terms, self.seeds, self.runner = space, terms, seeds, runner
         self.search = Search(len(space.ranges), space.batch_axis, np.random.default_rng(seeds[0]))
         self.allowance = terms.tuning_work or math.inf
-        self.glance = max(GLANCE, SETTLED * terms.grid_ratio**GLANCE_MARKS)
+        self.glance = max(GLANCE, SETTLED * terms.grid_ratio**GLANCE_CHECKPOINTS)
         affordable = min(self.allowance / terms.trials / 2, terms.budget / 8)
         self.cap = min(max(least, affordable), terms.budget)
         self.trials: list[Trial] = []

@@ -46,14 +46,14 @@ class Group:
 
     def jobs(self, problem: Problem, stop_below: float) -> Iterator[Job]:
         steps, every = self.shared["steps"], self.shared["score_every"]
-        marks = np.minimum(np.arange(self.points, dtype=float) * every, steps)
+        checkpoints = np.minimum(np.arange(self.points, dtype=float) * every, steps)
         axes = [np.asarray(values) for values in self.varied.values()]
         size = max(1, int(CHUNK // self.operations(problem)))
         for start in range(0, len(self), size):
             runs = np.arange(start, min(start + size, len(self)))
             places = np.unravel_index(runs, [len(axis) for axis in axes])
             values = {k: axis[at] for k, axis, at in zip(self.varied, axes, places, strict=True)}
-            job = make_job(self.optimizer, self.shared | values, marks, values["seed"])
+            job = make_job(self.optimizer, self.shared | values, checkpoints, values["seed"])
             yield replace(job, stop_below=stop_below)
 
     def operations(self, problem: Problem) -> float:
@@ -69,7 +69,9 @@ def rows_in(batch_size: int | str) -> int:
     return int(EVERY_ROW if batch_size == "full" else batch_size)
 
 
-def make_job(optimizer: Optimizer, keys: Mapping[str, Any], marks: Vector, seeds: Integers) -> Job:
+def make_job(
+    optimizer: Optimizer, keys: Mapping[str, Any], checkpoints: Vector, seeds: Integers
+) -> Job:
     """A run for each seed. A setting of the rule has one value, or one for each run."""
     keys = DEFAULTS | dict(optimizer.defaults) | dict(keys)
     settings = np.empty((len(seeds), len(optimizer.step.settings)))
@@ -80,7 +82,7 @@ def make_job(optimizer: Optimizer, keys: Mapping[str, Any], marks: Vector, seeds
     return Job(
         optimizer.step,
         Runs(np.array(seeds, np.int64), sizes, settings),
-        marks,
+        checkpoints,
         compiled=optimizer.compiled,
         memory=keys.get("memory", 1),
         **shared,

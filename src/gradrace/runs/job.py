@@ -15,7 +15,7 @@ from gradrace.compile.cache import digest
 from gradrace.compile.fingerprint import ingredients
 from gradrace.compile.jit import INT, Entry, compile_entry
 from gradrace.core.arrays import Integers, Vector
-from gradrace.core.loop import SCHEDULES, Course, Runs, Space, Trace, loop
+from gradrace.core.loop import SCHEDULES, Plan, Runs, Workspace, Trace, loop
 from gradrace.core.objective import COUNTERS, OBJECTIVE
 from gradrace.core.problem import Problem
 from gradrace.core.sampling import new_sampler
@@ -29,7 +29,7 @@ _one_at_a_time = threading.Lock()
 class Job:
     step: Step
     runs: Runs
-    marks: Vector
+    checkpoints: Vector
     by_work: bool = False
     scored: bool = True
     compiled: bool = True
@@ -65,25 +65,25 @@ class Job:
 def _prepare(problem: Problem, job: Job, halt: Integers) -> Callable[[], Trace]:
     f = problem.objective(job.l2, job.step.needs_solver)
     state = job.step.new_state(problem.size, job.memory)
-    held = job.step.held(problem.size, job.memory)
+    state_size = job.step.state_size(problem.size, job.memory)
     schedule = SCHEDULES.index(job.schedule)
-    course = Course(
-        marks=job.marks,
+    plan = Plan(
+        checkpoints=job.checkpoints,
         by_work=job.by_work,
         scored=job.scored,
         stop_below=job.stop_below,
         patience=job.patience,
         cap=job.cap,
         schedule=schedule,
-        held=held,
+        state_size=state_size,
         uncounted=job.uncounted,
         halt=halt,
     )
-    space = Space(state, state.copy(), job.runs.settings[0].copy(), f.counts.copy())
+    workspace = Workspace(state, state.copy(), job.runs.settings[0].copy(), f.counts.copy())
     sizes = job.runs.batch_sizes
     most = int(sizes[sizes < len(problem.y)].max(initial=0))
     trace = _new_trace(problem, job)
-    arguments = (course, job.runs, trace, space, new_sampler(job.sampling, problem.X.shape, most))
+    arguments = (plan, job.runs, trace, workspace, new_sampler(job.sampling, problem.X.shape, most))
     if job.compiled and not _loop:
         signature = types.void(INT, OBJECTIVE, *map(typeof, arguments))
         _loop.append(compile_entry(loop, signature, _nrt=False))
@@ -110,7 +110,7 @@ def joined(traces: Sequence[Trace]) -> Trace:
 
 
 def _failed(trace: Trace) -> Trace:
-    """A single run that raised an error has no loss at the mark that it was heading for."""
+    """A single run that raised an error has no loss at the checkpoint that it was heading for."""
     point = trace.points[0]
     for counted in (trace.updates, trace.work):
         counted[0, point] = counted[0, point - 1] if point else 0
@@ -135,7 +135,7 @@ def _new_trace(problem: Problem, job: Job) -> Trace:
         for seed in set(which)
     }
     w = np.array([starts[seed] for seed in which], np.float64)
-    loss, updates, work = np.full((3, len(which), len(job.marks)), np.nan)
+    loss, updates, work = np.full((3, len(which), len(job.checkpoints)), np.nan)
     counts, points = np.zeros((len(which), len(COUNTERS))), np.zeros(len(which), np.int64)
     return Trace(w, loss, updates, work, counts, points, points.copy())
 

@@ -61,8 +61,13 @@ def describe(task: Task, job: Job, trace: Trace, threshold: float, when: When) -
 
 def _why_missed(job: Job, trace: Trace, rows: int, threshold: float) -> Any:
     """For each run, a key of `summary.ADVICE`, from its losses in the budget's second half."""
-    start = max(0, min(int(np.searchsorted(job.marks, job.marks[-1] / 2)), len(job.marks) - 2))
-    tail = trace.loss[:, np.linspace(start, len(job.marks) - 1, 33).astype(int)]
+    start = max(
+        0,
+        min(
+            int(np.searchsorted(job.checkpoints, job.checkpoints[-1] / 2)), len(job.checkpoints) - 2
+        ),
+    )
+    tail = trace.loss[:, np.linspace(start, len(job.checkpoints) - 1, 33).astype(int)]
     last, sampled = tail[:, -1], job.runs.batch_sizes < rows
     with np.errstate(all="ignore"):
         fall, rises = tail[:, 0] - last, np.diff(tail).clip(min=0).sum(axis=1)

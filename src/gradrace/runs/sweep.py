@@ -66,7 +66,7 @@ class Sweep:
         for group, job, trace in self._traces(runner):
             parts.append(self._rows(group, job, trace))
             weights[runs : runs + len(trace.w)] = trace.w
-            scored = np.arange(len(job.marks)) < trace.points[:, None]
+            scored = np.arange(len(job.checkpoints)) < trace.points[:, None]
             span = slice(points, points + int(trace.points.sum()))
             curves["run"][span] = np.repeat(runs + np.arange(len(trace.w)), trace.points)
             curves["update"][span], curves["loss"][span] = trace.updates[scored], trace.loss[scored]

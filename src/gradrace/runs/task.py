@@ -63,7 +63,7 @@ class Task:
             self._optima[l2] = find_optimum(self.problem, l2)
         return self._optima[l2]
 
-    def closing(self, share: float, l2: float) -> float:
+    def target(self, share: float, l2: float) -> float:
         """The loss that closes this share of the gap from the trivial model to the optimum."""
         least = self.optimum(l2).loss
         return least + (1 - share) * (self.problem.trivial_loss(l2) - least)
@@ -73,7 +73,7 @@ class Task:
             return given
         if self.dataset.threshold is not None and not l2 and not self.problem.hidden:
             return self.dataset.threshold
-        return self.closing(self.default_share(l2), l2)
+        return self.target(self.default_share(l2), l2)
 
     def default_share(self, l2: float) -> float:
         return BEST_KNOWN_SHARE if self.optimum(l2).kind == "best known" else DEFAULT_SHARE

@@ -27,9 +27,9 @@ class UncountedError(BaseException):
 class Meter:
     """For one update. It raises UncountedError as soon as the rule has spent its allowance."""
 
-    def __init__(self, size: int, held: int, files: set[str], pays_for_matrix: bool) -> None:
+    def __init__(self, size: int, state_size: int, files: set[str], pays_for_matrix: bool) -> None:
         self.size, self.files, self.pays_for_matrix = size, files, pays_for_matrix
-        self.left = SCALARS + SLACK * PER_NUMBER * (held + pays_for_matrix * size**2)
+        self.left = SCALARS + SLACK * PER_NUMBER * (state_size + pays_for_matrix * size**2)
         self.calls = 0
         self.line: Line = ("", 0)
         self.lines: set[Line] = set()

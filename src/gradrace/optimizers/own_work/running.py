@@ -74,7 +74,7 @@ class Trial:
         """The state after one update, or the same state if the rule fails."""
         files = {function.__code__.co_filename for function in self.functions}
         meter = Meter(
-            self.size, self.step.held(self.size, self.memory), files, self.pays_for_matrix
+            self.size, self.step.state_size(self.size, self.memory), files, self.pays_for_matrix
         )
         step = replace(self.step, rule=Copier(inverted, meter).copy(self.step.rule)).plain()
         settings = np.array([self.settings[name] for name in self.step.settings], float)
