@@ -9,7 +9,7 @@ import torch
 import gradrace
 from benchmarks import inputs, with_optax
 from benchmarks.timing import against
-from gradrace.core.problem import Problem
+from gradrace.models.logistic import Logistic
 
 ALPHA = 0.01
 
@@ -17,7 +17,7 @@ ALPHA = 0.01
 def one_run() -> Iterator[str]:
     data = gradrace.load("cleveland")
     X, y, keys = data.X, data.y, {"batch_size": 4, "steps": 5000, "sampling": "random"}
-    w, rows = inputs.starts(Problem(X, y), 1)[0], inputs.batches(len(y), 4, 5000, "random", 0)
+    w, rows = inputs.starts(Logistic(X, y), 1)[0], inputs.batches(len(y), 4, 5000, "random", 0)
     train = with_optax.adam(with_optax.logistic_loss, ALPHA)
     work = "One Adam run on Cleveland: batch 4, 5,000 updates, scored at each"
 
@@ -52,13 +52,13 @@ def many_runs() -> Iterator[str]:
         results = gradrace.sweep(X, y, optimizer="adam", alpha=ALPHA, seed=range(runs), **keys)
         return results.curves.loss.to_numpy().reshape(runs, -1)
 
-    peers = with_optax.many(train, inputs.starts(Problem(X, y), runs), rows[:, :, None], X, y)
+    peers = with_optax.many(train, inputs.starts(Logistic(X, y), runs), rows[:, :, None], X, y)
     yield against("1,024 such runs: batch 16, 500 updates", ours, peers)
 
 
 def one_epoch() -> Iterator[str]:
     X, y = inputs.correlated(10**6, 20)
-    w, train = inputs.starts(Problem(X, y), 1)[0], with_optax.adam(with_optax.logistic_loss, ALPHA)
+    w, train = inputs.starts(Logistic(X, y), 1)[0], with_optax.adam(with_optax.logistic_loss, ALPHA)
     for size in (16, 250):
         steps = len(y) // size
         keys = {"alpha": ALPHA, "batch_size": size, "steps": steps, "score_every": steps}

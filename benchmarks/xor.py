@@ -10,7 +10,7 @@ import numpy as np
 import gradrace
 from benchmarks import inputs, with_optax
 from benchmarks.timing import against
-from gradrace.core.problem import Problem
+from gradrace.models.sigmoid_net import SigmoidNet
 
 SEEDS, EPOCHS, WIDTHS = 256, 1000, (2, 5, 5, 2)
 
@@ -23,7 +23,7 @@ def many_seeds() -> Iterator[str]:
         results = gradrace.sweep(data, optimizer="adam", alpha=0.1, seed=range(SEEDS), **keys)
         return _typical(results.curves.loss.to_numpy().reshape(SEEDS, -1))
 
-    layers = _layers(inputs.starts(Problem(data.X, data.y, data.hidden), SEEDS))
+    layers = _layers(inputs.starts(SigmoidNet(data.X, data.y, data.hidden), SEEDS))
     rows = np.tile(np.arange(4)[:, None], (EPOCHS, 1, 1))
     targets = np.eye(2)[data.y.astype(int)]
     peers = with_optax.many(with_optax.adam(_loss, 0.1), layers, rows, data.X, targets)

@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import expit
 
-from gradrace.core.problem import Problem
 from gradrace.models.kernels.exp import exp_negative
-from gradrace.models.logistic import new_scratch
+from gradrace.models.logistic import Logistic
+from gradrace.models.sigmoid_net import SigmoidNet
 
 
 def plain(X, y, w):
@@ -26,7 +26,7 @@ def assert_close(ours, theirs):
 def test_logistic_matches_numpy(noisy, shape, scale):
     X, y = noisy(*shape)
     w = scale * np.random.default_rng(1).normal(size=shape[1]) / shape[1] ** 0.5
-    f = Problem(X, y).objective()
+    f = Logistic(X, y).objective()
     for ours, theirs in zip((f.loss(w), f.grad(w), f.hessian(w)), plain(X, y, w), strict=True):
         assert_close(ours, theirs)
 
@@ -35,7 +35,7 @@ def test_logistic_matches_numpy(noisy, shape, scale):
 def test_one_weight_more_than_columns_is_an_intercept(noisy, shape):
     X, y = noisy(*shape)
     w = np.random.default_rng(1).normal(size=shape[1])
-    f = Problem(X[:, :-1].copy(), y).objective()._replace(size=w.size, scratch=new_scratch(w.size))
+    f = Logistic(X[:, :-1].copy(), y).objective()._replace(size=w.size)
     for ours, theirs in zip((f.loss(w), f.grad(w), f.hessian(w)), plain(X, y, w), strict=True):
         assert_close(ours, theirs)
 
@@ -44,14 +44,14 @@ def test_one_weight_more_than_columns_is_an_intercept(noisy, shape):
 @pytest.mark.parametrize("label", [0.0, 1.0])
 def test_extreme_scores_keep_their_digits(score, label):
     X, y, w = np.linspace(0.99, 1, 300)[:, None], np.full(300, label), np.array([float(score)])
-    f = Problem(X, y).objective()
+    f = Logistic(X, y).objective()
     for ours, theirs in zip((f.loss(w), f.grad(w), f.hessian(w)), plain(X, y, w), strict=True):
         assert_close(ours, theirs)
 
 
 @pytest.mark.parametrize(("label", "loss", "slope"), [(0.0, 1000, 1), (1.0, 0, 0)])
 def test_saturated_sigmoid(label, loss, slope):
-    f = Problem(np.ones((1, 1)), np.array([label])).objective()
+    f = Logistic(np.ones((1, 1)), np.array([label])).objective()
     assert f.loss(np.array([1000.0])) == loss
     assert f.grad(np.array([1000.0])) == [slope]
 
@@ -61,26 +61,13 @@ def test_exp(x):
     assert exp_negative(x) == pytest.approx(np.exp(x), rel=2e-14, abs=0)
 
 
-@pytest.mark.parametrize("hidden", [(), (5, 5), (3,)])
-def test_derivatives_match_finite_differences(noisy, hidden):
-    problem = Problem(*noisy(20, 2), hidden)
-    f, w = problem.objective(l2=0.3), np.random.default_rng(0).normal(size=problem.size)
-
-    def differences(function):
-        return np.array([function(w + h) - function(w - h) for h in 1e-6 * np.eye(w.size)]) / 2e-6
-
-    np.testing.assert_allclose(f.grad(w), differences(f.loss), atol=1e-8)
-    if not hidden:
-        np.testing.assert_allclose(f.hessian(w), differences(f.grad), atol=1e-8)
-
-
 def test_network_matches_numpy(noisy):
     X, y = noisy(20, 2)
     w = np.random.default_rng(0).normal(size=17)
     first, second = w[:9].reshape(3, 3), w[9:].reshape(2, 4)
     outputs = expit(expit(X @ first[:, :2].T + first[:, 2]) @ second[:, :3].T + second[:, 3])
     error = ((outputs - np.c_[1 - y, y]) ** 2).sum(axis=1).mean() / 2
-    problem = Problem(X, y, (3,))
+    problem = SigmoidNet(X, y, (3,))
     assert_close(problem.objective().loss(w), error)
     np.testing.assert_array_equal(problem.predict(w), outputs.argmax(axis=1))
 
@@ -91,13 +78,5 @@ def test_solve_gives_the_shortest_solution(size, rank, seed):
     factor = random.integers(-3, 4, (size, rank)).astype(float)
     H = factor @ factor.T
     g = H @ random.normal(size=size)
-    f = Problem(np.ones((1, size)), np.ones(1)).objective(second_order=True)
+    f = Logistic(np.ones((1, size)), np.ones(1)).objective(solves=True)
     np.testing.assert_allclose(f.solve(H, g), np.linalg.pinv(H, 1e-12) @ g, atol=1e-7)
-
-
-def test_work_is_counted(noisy):
-    f, w = Problem(*noisy(100, 5)).objective(second_order=True), np.zeros(5)
-    f.loss(w)
-    f.solve(*reversed(f.grad_hessian(w)))
-    operations = 100 * (10 + 20) + 100 * (20 + 20) + 100 * 35 + (125 / 3 + 50)
-    assert list(f.counts) == pytest.approx([100, 100, 100, 1, operations])

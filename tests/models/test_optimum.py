@@ -9,8 +9,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 
 import gradrace
-from gradrace.core.problem import Problem
-from gradrace.models.optimum.newton import find_optimum
+from gradrace.models.logistic import Logistic
+from gradrace.models.sigmoid_net import SigmoidNet
 
 
 def least_loss(X, y):
@@ -46,6 +46,10 @@ def year_powers(rows):
 
 def base_rate_loss(y):
     return log_loss(y, DummyClassifier().fit(y, y).predict_proba(y))
+
+
+def find_optimum(problem, l2=0.0):
+    return problem.optimum(l2)
 
 
 def newton(X, y, **keys):
@@ -119,8 +123,8 @@ def test_the_base_rate_alone_never_reaches_the_threshold(constant, l2):
 
 def test_the_trivial_model_with_no_bias_and_of_a_network(noisy):
     X, y = noisy(200, 4)
-    assert Problem(X[:, :3].copy(), y).baseline == np.log(2)
-    assert Problem(X, y, (3,)).baseline == pytest.approx(np.var(y))
+    assert Logistic(X[:, :3].copy(), y).trivial_loss(0) == np.log(2)
+    assert SigmoidNet(X, y, (3,)).trivial_loss(0) == pytest.approx(np.var(y))
 
 
 @pytest.mark.parametrize("optimizer", ["newton", "newton_ls"])
@@ -153,7 +157,7 @@ def test_a_redundant_column_in_other_units(cleveland, unit):
 @pytest.mark.parametrize("rows", [150, 5000])
 def test_nearly_collinear_columns_are_not_redundant(make, prepare, rows):
     X, y, equivalent = make(rows)
-    optimum = find_optimum(Problem(with_bias(prepare(X)), y))
+    optimum = find_optimum(Logistic(with_bias(prepare(X)), y))
     assert optimum.loss == pytest.approx(least_loss(equivalent, y), abs=1e-8)
     assert (optimum.kind, optimum.redundant) == ("finite", ())
     assert X.shape[1] - 1 in optimum.collinear
@@ -163,7 +167,7 @@ def test_nearly_collinear_columns_are_not_redundant(make, prepare, rows):
 def test_a_redundant_column_beside_nearly_collinear_ones(prepare):
     X, y, equivalent = calls(300)
     minutes, other = (X[:, 1] - X[:, 0]) / 60, np.cos(np.arange(300))
-    optimum = find_optimum(Problem(with_bias(prepare(np.c_[X, minutes, other])), y))
+    optimum = find_optimum(Logistic(with_bias(prepare(np.c_[X, minutes, other])), y))
     assert optimum.loss == pytest.approx(least_loss(np.c_[equivalent, other], y), abs=1e-8)
     assert optimum.redundant == (2,)
 
@@ -176,7 +180,7 @@ def test_the_penalty_stays_on_the_given_columns():
     model = LogisticRegression(C=1 / (0.1 * 300), solver="newton-cholesky", tol=1e-12)
     model.fit(rotated, y)
     expected = log_loss(y, model.predict_proba(rotated)) + 0.05 * model.coef_[0, 1] ** 2
-    assert find_optimum(Problem(with_bias(X), y), 0.1).loss == pytest.approx(expected, abs=1e-8)
+    assert find_optimum(Logistic(with_bias(X), y), 0.1).loss == pytest.approx(expected, abs=1e-8)
 
 
 @given(st.integers(0, 999), st.integers(-200, 200))
@@ -186,14 +190,14 @@ def test_redundancy_is_named_in_any_units(seed, exponent):
     y = draw_labels(X[:, 0])
     derived = X @ random.normal(size=3) + random.normal()
     columns = np.c_[X, derived] * 10.0 ** (exponent + random.integers(-5, 5, 4))
-    optimum = find_optimum(Problem(with_bias(columns), y))
+    optimum = find_optimum(Logistic(with_bias(columns), y))
     assert (optimum.kind, optimum.redundant) == ("finite", (3,))
     assert optimum.loss == pytest.approx(least_loss(X, y), abs=1e-9)
 
 
 def test_a_difference_in_the_last_digits_is_not_confirmed(noisy):
     X, y = noisy(200, 3)
-    optimum = find_optimum(Problem(np.c_[X, X[:, 0] + 2e-12 * np.cos(np.arange(200))], y))
+    optimum = find_optimum(Logistic(np.c_[X, X[:, 0] + 2e-12 * np.cos(np.arange(200))], y))
     assert (optimum.kind, optimum.confirmed) == ("unconfirmed", False)
     assert "not confirmed" in optimum.describe()
 
@@ -203,16 +207,16 @@ def test_an_outlier_does_not_hide_its_column(noisy, outlier):
     X, _ = noisy(200, 3)
     y = draw_labels(2 * X[:, 0])
     X[0, 0], y[0] = outlier, 1
-    optimum = find_optimum(Problem(X, y))
+    optimum = find_optimum(Logistic(X, y))
     assert optimum.loss == pytest.approx(least_loss(X[1:, :2], y[1:]) * 199 / 200, abs=1e-8)
     assert optimum.kind == "finite"
 
 
 def test_well_conditioned_data_is_not_copied(noisy):
     X, y = noisy(50_000, 30)
-    find_optimum(Problem(*noisy(50, 3)))  # compiles
+    find_optimum(Logistic(*noisy(50, 3)))  # compiles
     tracemalloc.start()
-    find_optimum(Problem(X, y))
+    find_optimum(Logistic(X, y))
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert peak < X.nbytes / 4

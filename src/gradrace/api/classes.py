@@ -7,10 +7,11 @@ import numpy as np
 from gradrace.core.arrays import Matrix, Vector
 from gradrace.core.objective import Objective
 from gradrace.core.problem import Problem
+from gradrace.core.threads import single_threaded_blas
 from gradrace.errors import InputError
+from gradrace.models.logistic import Logistic
 from gradrace.optimizers import rules
 from gradrace.runs.grid import rows_in
-from gradrace.runs.job import single_threaded_blas
 from gradrace.settings.keys import check
 
 
@@ -23,7 +24,7 @@ class LogisticRegression:
 
     def score(self, X: Any) -> Vector:
         matrix = _matrix(X)
-        return matrix @ self._weights(Problem(matrix, np.zeros(len(matrix))))
+        return matrix @ self._weights(Logistic(matrix, np.zeros(len(matrix))))
 
     def predict(self, X: Any) -> Vector:
         return (self.score(X) > 0).astype(np.float64)
@@ -41,12 +42,12 @@ class LogisticRegression:
         with single_threaded_blas():
             return f.hessian(w)
 
-    def _objective(self, X: Any, y: Any, second_order: bool = False) -> tuple[Objective, Vector]:
+    def _objective(self, X: Any, y: Any, solves: bool = False) -> tuple[Objective, Vector]:
         matrix, labels = _matrix(X), np.ascontiguousarray(np.asarray(y), np.float64).ravel()
         if len(labels) != len(matrix) or np.count_nonzero(labels * (1 - labels)):
             raise InputError("y must hold a 0 or a 1 for each row of X.")
-        problem = Problem(matrix, labels, reused=False)
-        return problem.objective(second_order=second_order), self._weights(problem)
+        problem = Logistic(matrix, labels)
+        return problem.objective(solves=solves, once=True), self._weights(problem)
 
     def _weights(self, problem: Problem) -> Vector:
         if self.w is None:
@@ -72,7 +73,7 @@ class NewtonOptimizer:
         self.model = model
 
     def step(self, X: Any, y: Any, alpha: float = 1.0) -> None:
-        f, w = self.model._objective(X, y, second_order=True)
+        f, w = self.model._objective(X, y, solves=True)
         with single_threaded_blas():
             self.model.w = rules.newton(f, w, check("alpha", alpha))
 

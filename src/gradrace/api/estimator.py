@@ -12,12 +12,11 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from gradrace.api.fitting import fit
 from gradrace.core.arrays import Matrix, Vector
-from gradrace.core.problem import INITS
 from gradrace.errors import InputError, unknown
-from gradrace.models.logistic import with_ones
+from gradrace.models.kernels.products import with_ones
 from gradrace.models.optimum.solver import minimize
 from gradrace.optimizers.optimizer import resolve
-from gradrace.settings.keys import DEFAULTS, RUN_KEYS, check
+from gradrace.settings.keys import DEFAULTS, INITS, RUN_KEYS, check
 
 FAR = 0.05  # from the optimum, as a share of the gap from the trivial model
 NEGLIGIBLE = 1e-6  # as a loss, for data with no gap

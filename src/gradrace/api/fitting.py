@@ -9,8 +9,8 @@ import numpy as np
 from gradrace.api.inputs import task_for, values_of
 from gradrace.core.arrays import Integers, Vector
 from gradrace.core.loop import Trace
+from gradrace.core.optimum import Optimum
 from gradrace.errors import InputError
-from gradrace.models.optimum.newton import Optimum
 from gradrace.optimizers.optimizer import resolve
 from gradrace.runs import outcome
 from gradrace.runs.grid import CHUNK
@@ -62,7 +62,7 @@ def fit(X: object, y: object = None, optimizer: object = "adam", **keys: Any) ->
     (job,) = sweep.jobs(group)
     trace = run_one(task.problem, job, brief=group.operations(task.problem) < CHUNK)
     losses, updates = (values[0, : trace.points[0]] for values in (trace.loss, trace.updates))
-    if task.problem.hidden or not np.isfinite(losses[0]):  # a sigmoid hides an infinite input
+    if not np.isfinite(losses[0]):
         task.require_finite()
     status = str(outcome.status(job, trace)[0])
     return Run(status, float(losses[-1]), trace.w[0], losses, updates.astype(int), sweep, trace)

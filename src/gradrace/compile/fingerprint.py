@@ -85,6 +85,8 @@ def walk(value: Any, seen: set[int], wanted: tuple[str, ...] = ()) -> Iterator[o
 
 
 def _walk_object(value: Any, seen: set[int], wanted: tuple[str, ...]) -> Iterator[object]:
+    if isinstance(value, FunctionType):
+        value = getattr(value, "inlined", value)  # see `always_compiled`
     inside = seen | {id(value)}
     if isinstance(value, FunctionType) and not is_library(value.__globals__.get("__name__")):
         seen.add(id(value))

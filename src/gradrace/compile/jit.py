@@ -98,6 +98,26 @@ def compile_entry(function: Callable[..., Any], signature: Any, **options: Any) 
 compiled = functools.cache(compile_entry)
 
 
+def always_compiled(signature: Any) -> Callable[[F], F]:
+    """For a loop over weights or rows: compiled code inlines it, and Python calls its entry."""
+
+    def decorate(function: Any) -> Any:
+        def from_python(*arguments: Any) -> Any:
+            return compiled(function, signature, _nrt=False)(*arguments)
+
+        implement(from_python, function, forceinline=True, _nrt=False)
+        from_python.inlined = function  # type: ignore[attr-defined]
+        return from_python
+
+    return decorate
+
+
+def implement(stand_in: Callable[..., Any], function: Callable[..., Any], **options: Any) -> None:
+    """Where compiled code calls `stand_in`, let it run `function`."""
+    same_signature = functools.wraps(function)(lambda *_: function)
+    overload(stand_in, strict=False, jit_options=OPTIONS | options)(same_signature)
+
+
 def call(entry: Callable[..., Any], arguments: tuple[Any, ...]) -> float:
     """Call an entry that returns a float, from compiled code or from Python."""
     return cast(float, entry(*arguments))

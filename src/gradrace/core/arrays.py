@@ -12,3 +12,9 @@ Flags = NDArray[np.bool_]
 
 # A rule's state with this annotation is a matrix: `memory` rows, each the shape of the weights.
 History = Annotated[Matrix, "history"]
+
+
+def aligned(size: int) -> Vector:
+    """Uninitialized, and starting on a cache line, so that no vector load straddles two."""
+    room = np.empty(size + 8)
+    return room[-room.ctypes.data % 64 // 8 :][:size]

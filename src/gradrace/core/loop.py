@@ -4,10 +4,11 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numba import types
 
-from gradrace.compile.jit import Entry, call, jitable
+from gradrace.compile.jit import VECTOR, Entry, always_compiled, call, jitable
 from gradrace.core.arrays import Integers, Matrix, Vector
-from gradrace.core.objective import OPERATIONS, Objective, evaluate, gradient_cost
+from gradrace.core.objective import OPERATIONS, Objective, clear, evaluate
 from gradrace.core.sampling import Sampler, draw, restart
 
 SCHEDULES = ("constant", "inverse_sqrt", "cosine")
@@ -68,7 +69,7 @@ def loop(
     sampler: Sampler,
 ) -> None:
     """Train each run. At a checkpoint, score the last weights that were complete by then."""
-    n, unit = f.y.size, gradient_cost(f.y.size, f.size)
+    n, unit = f.y.size, f.y.size * f.costs.gradient
     for run in range(runs.seeds.size):
         state, spare, counts, w = workspace.state, workspace.spare, workspace.counts, trace.w[run]
         _start(workspace, w, runs.settings[run])
@@ -80,7 +81,7 @@ def loop(
         for k in range(plan.checkpoints.size):
             checkpoint = plan.checkpoints[k]
             while True:
-                # An update's work is known only afterwards, so any may be the last before the checkpoint.
+                # An update's work is known only afterwards, so any may be the last that counts.
                 if spent == checkpoint or (plan.by_work and spent < checkpoint):
                     _copy(state[0, 0], w)
                     _copy(counts, trace.counts[run])
@@ -93,7 +94,7 @@ def loop(
                 factor = _schedule(plan.schedule, t, spent / plan.checkpoints[-1])
                 workspace.settings[0] = runs.settings[run, 0] * factor
                 batch = _batch(f, sampler, size, counts)
-                least = counts[OPERATIONS] + plan.uncounted * gradient_cost(batch.y.size, f.size)
+                least = counts[OPERATIONS] + plan.uncounted * batch.y.size * f.costs.gradient
                 call(step, (batch, t, state, spare, workspace.settings))
                 state, spare = spare, state
                 counts[OPERATIONS] = max(counts[OPERATIONS], least)
@@ -126,14 +127,15 @@ def _batch(f: Objective, sampler: Sampler, size: int, counts: Vector) -> Objecti
         rows = draw(sampler, X, y, size)
         X, panels, y = sampler.X[:rows], panels[:0], sampler.y[:rows]
     return Objective(
-        f.model,
-        f.threaded_model,
+        f.kernel,
+        f.shared_kernel,
         f.solver,
         X,
         panels,
         y,
         f.scratch,
         f.penalty,
+        f.costs,
         counts,
         f.gradient,
         f.size,
@@ -150,15 +152,15 @@ def _schedule(schedule: int, t: int, progress: float) -> float:
 
 @jitable(_nrt=False)
 def _start(workspace: Workspace, w: Vector, settings: Vector) -> None:
-    for i in range(workspace.state.size):
-        workspace.state.flat[i] = 0.0
-    for i in range(workspace.counts.size):
-        workspace.counts[i] = 0.0
+    for variable in range(len(workspace.state)):
+        for row in range(workspace.state.shape[1]):
+            clear(workspace.state[variable, row])
+    clear(workspace.counts)
     _copy(w, workspace.state[0, 0])
     _copy(settings, workspace.settings)
 
 
-@jitable(_nrt=False, forceinline=True)
+@always_compiled(types.void(VECTOR, VECTOR))
 def _copy(source: Vector, target: Vector) -> None:
     # Slice assignment would take seconds to compile.
     for i in range(source.size):

@@ -3,49 +3,39 @@
 It counts the arithmetic that it is asked for, which is what a race is decided on.
 """
 
-import functools
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
-from numba import types
-from numba.extending import models, overload, overload_method, register_model
+from numba import typeof, types
 
 from gradrace.compile.jit import (
     FLAG,
     FLOAT,
     INT,
     MATRIX,
-    OPTIONS,
     STACK,
     VECTOR,
     Entry,
+    always_compiled,
     call,
     jitable,
 )
+from gradrace.compile.records import plain, record_type
 from gradrace.core.arrays import Matrix, Vector
 
-# Every model has this signature. See `logistic` for what the arguments mean.
-MODEL = FLOAT(MATRIX, STACK, VECTOR, VECTOR, VECTOR, VECTOR, MATRIX, FLAG)
 LARGE = 2**21  # elements of X from which an evaluation is worth sharing among threads
 
 # What `counts` holds: rows seen by each kind of evaluation, solves, and arithmetic operations.
 LOSSES, GRADIENTS, HESSIANS, SOLVES, OPERATIONS = COUNTERS = range(5)
-SIGMOID = 20  # operations in one row's exponential and what goes with it
 
 
-@jitable()
-def loss_cost(n: int, d: int) -> int:
-    return n * (2 * d + SIGMOID)
+class RowCosts(NamedTuple):
+    """Operations for each row."""
 
-
-@jitable()
-def gradient_cost(n: int, d: int) -> int:
-    return n * (4 * d + SIGMOID)
-
-
-@jitable()
-def hessian_cost(n: int, d: int) -> int:
-    return n * d * (d + 2)
+    loss: float
+    gradient: float  # with or without the loss
+    hessian: float  # on top of either
 
 
 @jitable()
@@ -54,14 +44,15 @@ def solve_cost(d: int) -> float:
 
 
 class Objective(NamedTuple):
-    model: Entry
-    threaded_model: Entry
+    kernel: Callable[..., float]
+    shared_kernel: Entry  # runs the kernel on all cores; or 0
     solver: Entry
     X: Matrix
     panels: Matrix
     y: Vector
     scratch: Vector
     penalty: Vector  # l2 for each weight, or empty
+    costs: RowCosts
     counts: Vector
     gradient: Vector  # room for one, so that a fused step allocates nothing
     size: int  # the number of weights
@@ -92,40 +83,53 @@ class Objective(NamedTuple):
         if g.ndim != 1 or H.shape != (g.size, g.size):
             raise ValueError("solve needs a square matrix and a vector of the same size")
         x = np.empty(g.size)
-        call(self.solver, (_plain(H), _plain(g), x))
+        call(self.solver, (plain(H), plain(g), x))
         self.counts[SOLVES] += 1
         self.counts[OPERATIONS] += solve_cost(g.size)
         return x
 
 
-class ObjectiveType(types.NamedTuple):  # type: ignore[misc]
-    """A Numba type of its own, so that the methods do not appear on every named tuple."""
-
-
-register_model(ObjectiveType)(models.TupleModel)
-OBJECTIVE = ObjectiveType(
-    (INT, INT, INT, MATRIX, STACK, VECTOR, VECTOR, VECTOR, VECTOR, VECTOR, INT, FLAG), Objective
+METHODS = ("loss", "grad", "hessian", "loss_grad", "grad_hessian", "solve")
+COSTS = typeof(RowCosts(0.0, 0.0, 0.0))
+OBJECTIVE = record_type(
+    Objective,
+    [INT, INT, INT, MATRIX, STACK, VECTOR, VECTOR, VECTOR, COSTS, VECTOR, VECTOR, INT, FLAG],
+    [getattr(Objective, name) for name in METHODS],
 )
 
 
 @jitable(forceinline=True)
 def evaluate(f: Objective, w: Vector, g: Vector, H: Matrix, with_loss: bool) -> float:
     """Return the loss. Unless they are empty, fill `g` and add the rows' Hessians to `H`."""
-    n, d = f.y.size, f.size
-    if w.shape != (d,):
+    if w.shape != (f.size,):
         raise ValueError("the objective needs a vector of the weights' shape")
+    w, rows = plain(w), f.y.size
+    clear(g)
+    if f.shared_kernel and f.X.size >= LARGE:
+        total = call(f.shared_kernel, (f.kernel, f.X, f.panels, f.y, f.scratch, w, g, H, with_loss))
+    else:
+        total = call(f.kernel, (f.X, f.panels, f.y, f.scratch, w, g, H, with_loss))
+    f.counts[GRADIENTS if g.size else LOSSES] += rows
+    f.counts[OPERATIONS] += rows * (f.costs.gradient if g.size else f.costs.loss)
+    return _penalized_mean(float(total), g, rows, f.penalty, w)
+
+
+@always_compiled(types.void(VECTOR))
+def clear(x: Vector) -> None:
+    for i in range(x.size):
+        x[i] = 0.0
+
+
+@always_compiled(FLOAT(FLOAT, VECTOR, INT, VECTOR, VECTOR))
+def _penalized_mean(total: float, g: Vector, rows: int, penalty: Vector, w: Vector) -> float:
+    """Turn the sums over rows into the objective's loss and, in place, its gradient."""
+    loss = total / rows
     for i in range(g.size):
-        g[i] = 0.0
-    model = f.threaded_model if f.X.size >= LARGE else f.model
-    loss = call(model, (f.X, f.panels, f.y, f.scratch, _plain(w), g, H, with_loss)) / n
-    for i in range(g.size):
-        g[i] *= 1 / n
-    for i in range(f.penalty.size):
-        loss += f.penalty[i] / 2 * w[i] ** 2
+        g[i] *= 1 / rows
+    for i in range(penalty.size):
+        loss += penalty[i] / 2 * w[i] ** 2
         if g.size:
-            g[i] += f.penalty[i] * w[i]
-    f.counts[GRADIENTS if g.size else LOSSES] += n
-    f.counts[OPERATIONS] += gradient_cost(n, d) if g.size else loss_cost(n, d)
+            g[i] += penalty[i] * w[i]
     return loss
 
 
@@ -137,25 +141,5 @@ def _hessian(f: Objective, w: Vector, g: Vector) -> Matrix:
     for i in range(f.penalty.size):
         H[i, i] += f.penalty[i]
     f.counts[HESSIANS] += f.y.size
-    f.counts[OPERATIONS] += hessian_cost(f.y.size, f.size)
+    f.counts[OPERATIONS] += f.y.size * f.costs.hessian
     return H
-
-
-def _plain(array: Vector) -> Vector:
-    """Entries check no types, and a rule may pass any array."""
-    return np.ascontiguousarray(array, dtype=np.float64)
-
-
-# Compiled, a rule that passes another kind of array is refused, and so runs uncompiled.
-overload(_plain, inline="always", strict=False)(
-    lambda array: (lambda array: array) if array in (VECTOR, MATRIX) else None
-)
-
-
-def _offer(method: Any) -> None:
-    same_signature = functools.wraps(method)(lambda *_: method)
-    overload_method(ObjectiveType, method.__name__, jit_options=OPTIONS)(same_signature)
-
-
-for name in ("loss", "grad", "hessian", "loss_grad", "grad_hessian", "solve"):
-    _offer(getattr(Objective, name))

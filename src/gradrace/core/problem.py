@@ -1,33 +1,39 @@
-"""A model on its training rows."""
+"""A model on its rows: all that the engine may ask of it. It is built once, and handed down.
+
+A model is a subclass with its own settings as further fields. It must say how many weights it has,
+and give its loss and gradient. Everything else has a default.
+"""
 
 import math
-from dataclasses import dataclass
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import ClassVar, Self, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gradrace.compile.jit import Entry, compiled
 from gradrace.core import solve
-from gradrace.core.arrays import Integers, Matrix, Vector
-from gradrace.core.objective import COUNTERS, LARGE, MODEL, Objective
-from gradrace.core.threads import threaded_logistic
-from gradrace.models.logistic import logistic, new_scratch, transposed_panels
-from gradrace.models.sigmoid_net import fan_in, network
+from gradrace.core.arrays import Flags, Matrix, Vector, aligned
+from gradrace.core.kernel import Kernel
+from gradrace.core.objective import COUNTERS, LARGE, Objective, RowCosts
+from gradrace.core.optimum import Optimum
+from gradrace.core.threads import shared_among_cores
 
-INITS = ("normal", "zeros")
-MOST_COLUMNS = 10_000  # for a Hessian: 0.8 GB, and seconds for each solve
-UNSCALED = 4.0  # a root mean square that no standardized column has
-SAMPLED_ROWS = 1024  # enough to tell a column's magnitude
+MOST_WEIGHTS = 10_000  # for a Hessian: 0.8 GB, and seconds for each solve
+NONLINEARITY = 20  # operations in one row's exponential and what goes with it
+NO_PANELS = np.empty((0, 0, 0))
+Scalar = TypeVar("Scalar", bound=np.generic)
 
 
 @dataclass(frozen=True, eq=False)
-class Problem:
-    """Logistic regression or, given hidden layers, a network."""
-
+class Problem(ABC):
     X: Matrix
     y: Vector
-    hidden: tuple[int, ...] = ()
-    reused: bool = True  # whether it pays to lay the data out for many evaluations
+
+    # Whether a NaN or an infinity anywhere in X is sure to show in the loss. That saves a pass.
+    exposes_bad_cells: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         # Compiled entries check nothing, so this is where arrays are held to their form.
@@ -35,116 +41,109 @@ class Problem:
         if not plain or self.X.ndim != 2 or self.y.shape != self.X.shape[:1]:
             raise ValueError("X must be a C-ordered float64 matrix, with a label for each row")
 
+    @property
+    @abstractmethod
+    def shapes(self) -> list[tuple[int, ...]]:
+        """Of the weights' blocks, such as layers, in their order in the flat vector."""
+
+    @property
+    @abstractmethod
+    def kernel(self) -> Kernel:
+        """The loss and its derivatives. `Kernel.from_numpy` makes one of plain functions."""
+
     @cached_property
-    def layers(self) -> Integers:
-        return np.array([self.X.shape[1], *self.hidden, 2] if self.hidden else [], np.int64)
+    def is_bias(self) -> Flags:
+        """For each weight, whether `l2` leaves it alone."""
+        return np.zeros(self.size, bool)
+
+    @property
+    def costs(self) -> RowCosts:
+        """The operations that each row is charged, for models that use each weight once."""
+        d = self.size
+        return RowCosts(2.0 * d + NONLINEARITY, 4.0 * d + NONLINEARITY, d * (d + 2.0))
+
+    def random_start(self, random: np.random.Generator) -> Vector:
+        return 0.01 * random.standard_normal(self.size)
+
+    def trivial_loss(self, l2: float) -> float:
+        """The loss of a model that has learned nothing. Gaps start here."""
+        return self.objective().loss(np.zeros(self.size))
+
+    def optimum(self, l2: float) -> Optimum | None:
+        """The least loss, if it can be computed. Otherwise a pilot finds a best known one."""
+        return None
+
+    def predict(self, w: Vector) -> Vector | None:
+        """The class of each row, if the model is a classifier."""
+        return None
+
+    def weight_names(self, columns: tuple[str, ...]) -> list[str] | None:
+        return None
+
+    # What follows is the same for every model.
 
     @cached_property
     def size(self) -> int:
         """The number of weights."""
-        return int((self.layers[:-1] + 1) @ self.layers[1:] if self.hidden else self.X.shape[1])
+        return sum(map(math.prod, self.shapes))
 
-    @cached_property
-    def is_bias(self) -> np.typing.NDArray[np.bool_]:
-        """For each weight. In logistic regression, a column of ones has the bias."""
-        if self.hidden:
-            ends = np.cumsum(np.repeat(self.layers[:-1] + 1, self.layers[1:])) - 1
-            return np.isin(np.arange(self.size), ends)
-        return np.array([column[0] == 1 and (column == 1).all() for column in self.X.T])
+    def blocks(self, w: NDArray[Scalar]) -> list[NDArray[Scalar]]:
+        """The weights as views, one for each of `shapes`."""
+        parts = np.split(w, np.cumsum([math.prod(shape) for shape in self.shapes])[:-1])
+        return [part.reshape(shape) for part, shape in zip(parts, self.shapes, strict=True)]
 
-    @cached_property
-    def baseline(self) -> float:
-        """The loss of the trivial model, with no penalty."""
-        return self.trivial_loss(0.0)
+    def on(self, X: Matrix, y: Vector) -> Self:
+        """The same model on other rows."""
+        return replace(self, X=X, y=y)
 
-    def trivial_loss(self, l2: float) -> float:
-        """The least loss of a model that predicts the same for every row, and so learns nothing."""
-        rate = float(self.y.mean())
-        if self.hidden:
-            return rate * (1 - rate)
-        entropy = -sum(share * math.log(share) for share in (rate, 1 - rate) if share)
-        if self.is_bias.any():
-            return entropy
-        if self._constant_weights is None:
-            return math.log(2)
-        if not l2:
-            return entropy
-        # Weights that stand in for a bias are penalized. Newton's method finds their best score.
-        penalty, score = l2 * float(self._constant_weights @ self._constant_weights), 0.0
-        for _ in range(30):
-            chance = 1 / (1 + math.exp(-score))
-            score -= (chance - rate + penalty * score) / (chance * (1 - chance) + penalty)
-        return math.log1p(math.exp(score)) - rate * score + penalty / 2 * score**2
+    @property
+    def gradient_cost(self) -> float:
+        """The operations in one unit of work."""
+        return len(self.y) * self.costs.gradient
 
-    @cached_property
-    def _constant_weights(self) -> Vector | None:
-        """The weights that give every row a score of 1, as a full set of indicators can."""
-        if self.size > MOST_COLUMNS:
-            return None
-        f, w = self.objective(second_order=True), np.zeros(self.size)
-        gram = 4 * len(self.y) * f.hessian(w)
-        for _ in range(2):  # least squares, refined once
-            w += f.solve(gram, (1 - self.X @ w) @ self.X)
-        return w if np.abs(1 - self.X @ w).max() < 1e-4 else None
+    def lacks(self, need: str) -> str | None:
+        """Why a rule that calls this method of the objective cannot run here, if it cannot."""
+        if need == "hessian" and not self.kernel.has_hessian:
+            return "needs a Hessian, and this model has none"
+        if need == "hessian" and self.size > MOST_WEIGHTS:
+            return f"takes at most {MOST_WEIGHTS:,} columns, for its Hessian"
+        return None
 
-    @cached_property
-    def _panels(self) -> Matrix:
-        return transposed_panels(self.X) if self.reused else np.empty((0, 0, 0))
+    def start(self, init: str, seed: int | None) -> Vector:
+        if init == "zeros":
+            return np.zeros(self.size)
+        return self.random_start(np.random.default_rng(seed))
 
     def penalty(self, l2: float) -> Vector:
         """l2 for each weight but the biases, or empty."""
         return np.where(self.is_bias, 0.0, l2) if l2 else np.empty(0)
 
-    def objective(self, l2: float = 0.0, second_order: bool = False) -> Objective:
-        """The objective on all rows, with the penalty (l2/2)‖w‖² on all but the biases."""
-        kernel = network(tuple(self.layers.tolist())) if self.hidden else logistic
-        model = threaded = compiled(kernel, MODEL, _nrt=False)
-        if self.X.size >= LARGE and not self.hidden:
-            threaded = compiled(threaded_logistic, MODEL, nogil=False)
-        solver = compiled(solve.solve, solve.SIGNATURE) if second_order else Entry(0)
-        penalty = self.penalty(l2)
-        scratch: Vector = np.empty(2 * self.layers.sum()) if self.hidden else new_scratch(self.size)
-        data = (self.X, self._panels, self.y, scratch)
-        room = (np.zeros(len(COUNTERS)), np.empty(self.size))
-        return Objective(model, threaded, solver, *data, penalty, *room, self.size, False)
+    def objective(self, l2: float = 0.0, solves: bool = False, once: bool = False) -> Objective:
+        """On all rows, with the penalty (l2/2)‖w‖².
 
-    def start(self, init: str, seed: int | None) -> Vector:
-        """Starting weights, as in the posts: N(0, 0.01²), or N(0, 1/fan-in) for a network.
-
-        The weight of an unscaled column is divided by its magnitude, so that scores start small.
+        Only an objective that `solves` has `f.solve`, which takes a while to compile. For one that
+        is used just `once`, it does not pay to lay the rows out anew.
         """
-        if init == "zeros":
-            return np.zeros(self.size)
-        scale = 1 / np.sqrt(fan_in(self.layers)) if self.hidden else 0.01 / self._magnitudes
-        return scale * np.random.default_rng(seed).standard_normal(self.size)
+        kernel = self.kernel
+        is_shared = self.X.size >= LARGE and kernel.is_compiled
+        return Objective(
+            kernel=kernel.entry,
+            shared_kernel=shared_among_cores() if is_shared else Entry(0),
+            solver=compiled(solve.solve, solve.SIGNATURE) if solves else Entry(0),
+            X=self.X,
+            panels=NO_PANELS if once else self._panels,
+            y=self.y,
+            scratch=aligned(kernel.scratch),
+            penalty=self.penalty(l2),
+            costs=self.costs,
+            counts=np.zeros(len(COUNTERS)),
+            gradient=np.empty(self.size),
+            size=self.size,
+            sampled=False,
+        )
 
     @cached_property
-    def _magnitudes(self) -> Vector:
-        """The root mean square of each unscaled column, and 1 for the others."""
-        sample = self.X[:: math.ceil(len(self.X) / SAMPLED_ROWS)]
-        magnitudes = _root_mean_square(sample)
-        # A sample misjudges a column whose large values are rare, so such a one is read in full.
-        doubtful = np.flatnonzero((magnitudes > UNSCALED) | (magnitudes == 0))
-        if len(sample) < len(self.X) and doubtful.size:
-            rare = doubtful[np.median(np.abs(sample[:, doubtful]), axis=0) <= 1]
-            if rare.size:
-                magnitudes[rare] = _root_mean_square(self.X)[rare]
-        return np.where(magnitudes > UNSCALED, magnitudes, 1.0)
-
-    def predict(self, w: Vector) -> Vector:
-        """The predicted label of each row."""
-        if not self.hidden:
-            return (self.X @ w > 0).astype(np.float64)
-        # The likelier label is the one with the smaller error.
-        either = [Problem(self.X, np.full(len(self.X), c), self.hidden) for c in (0.0, 1.0)]
-        zero, one = (problem._row_losses(w) for problem in either)
-        return (one < zero).astype(np.float64)
-
-    def _row_losses(self, w: Vector) -> Vector:
-        f = self.objective()
-        rows = (f._replace(X=f.X[i : i + 1], y=f.y[i : i + 1]) for i in range(len(f.y)))
-        return np.array([row.loss(w) for row in rows])
-
-
-def _root_mean_square(X: Matrix) -> Vector:
-    return np.asarray(np.sqrt(np.einsum("ij,ij->j", X, X) / len(X)))
+    def _panels(self) -> Matrix:
+        lay_out = self.kernel.lay_out
+        panels = lay_out(self.X) if lay_out else None
+        return NO_PANELS if panels is None else panels

@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba.extending import overload
+from numba import typeof, types
 from numpy.typing import NDArray
 
-from gradrace.compile.jit import jitable, prefetch
+from gradrace.compile.jit import FLAG, INT, MATRIX, VECTOR, always_compiled, jitable, prefetch
 from gradrace.core.arrays import Integers, Matrix, Vector
 
 SAMPLINGS = ("shuffle", "random", "ordered")
@@ -36,14 +36,17 @@ def new_sampler(sampling: str, shape: tuple[int, ...], most: int) -> Sampler:
     )
 
 
-@jitable(_nrt=False)
+SAMPLER = typeof(new_sampler(SAMPLINGS[0], (0, 0), 0))
+
+
+@always_compiled(types.void(SAMPLER, INT, FLAG))
 def restart(sampler: Sampler, seed: int, needed: bool) -> None:
     sampler.position[0], sampler.stream[0] = 0, seed
     for i in range(sampler.order.size if needed else 0):
         sampler.order[i] = i
 
 
-@jitable(_nrt=False)
+@always_compiled(INT(SAMPLER, MATRIX, VECTOR, INT))
 def draw(sampler: Sampler, X: Matrix, y: Vector, size: int) -> int:
     """Copy the next batch into the sampler, and return how many rows it has."""
     order, n, start = sampler.order, y.size, sampler.position[0]
@@ -69,20 +72,12 @@ def draw(sampler: Sampler, X: Matrix, y: Vector, size: int) -> int:
     return int(end - start)
 
 
+@jitable(_nrt=False, forceinline=True)
 def _ask_for(X: Matrix, y: Vector, row: int) -> None:
-    """Only compiled code can."""
-
-
-def _ask_for_compiled(X: Matrix, y: Vector, row: int) -> None:
     d = X.shape[1]
     prefetch(y, row)
     for j in range(0, min(d, 64) + 7, 8):  # the processor follows a longer row by itself
         prefetch(X, row * d + min(j, d - 1))
-
-
-overload(_ask_for, strict=False, jit_options={"forceinline": True, "_nrt": False})(
-    lambda X, y, row: _ask_for_compiled
-)
 
 
 @jitable(_nrt=False, forceinline=True)

@@ -1,4 +1,4 @@
-"""Logistic regression on large data, shared among the cores.
+"""A kernel on large data, shared among the cores.
 
 The rows are cut by their number alone and summed in order, so the number of cores cannot change
 a result. Python's threads do the work: Numba's own abort after a fork or on concurrent calls.
@@ -7,16 +7,20 @@ a result. Python's threads do the work: Numba's own abort after a fork or on con
 import functools
 import os
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
 
 import numba
 import numpy as np
+from numba import types
+from threadpoolctl import ThreadpoolController
 
-from gradrace.compile.jit import compiled
-from gradrace.core.arrays import Matrix, Vector
-from gradrace.core.objective import LARGE, MODEL
-from gradrace.models.logistic import logistic, new_scratch
+from gradrace.compile.jit import FLOAT, INT, Entry, call, compiled
+from gradrace.core import kernel
+from gradrace.core.arrays import Matrix, Vector, aligned
+from gradrace.core.objective import LARGE
 
 MOST_PARTS = 16
+SIGNATURE = FLOAT(INT, *kernel.SIGNATURE.args)
 
 
 def cores() -> int:
@@ -24,31 +28,19 @@ def cores() -> int:
     return int(numba.config.NUMBA_NUM_THREADS)
 
 
-@functools.cache
-def _pool(_process: int) -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(cores())
+def single_threaded_blas() -> AbstractContextManager[object]:
+    """BLAS's threads would compete with ours, and their number changes its sums."""
+    limits: AbstractContextManager[object] = _libraries().limit(limits=1, user_api="blas")
+    return limits
 
 
-def _sum_parts(X: Matrix, y: Vector, w: Vector, g: Vector, H: Matrix, with_loss: bool) -> float:
-    model = compiled(logistic, MODEL, _nrt=False)
-    # Each part has a Hessian of its own, so wide data gets fewer parts.
-    most = min(MOST_PARTS, 2 * X.size // LARGE, max(2, X.size // (8 * H.size + 1)))
-    edges = np.linspace(0, len(X), 2 ** int(np.log2(most)) + 1).astype(int)
-
-    def part(start: int, end: int) -> tuple[float, Vector, Matrix]:
-        g_part, H_part = np.zeros(g.shape), np.zeros(H.shape)
-        rows = (X[start:end], np.empty((0, 0, 0)), y[start:end], new_scratch(w.size))
-        return model(*rows, w, g_part, H_part, with_loss), g_part, H_part
-
-    total = 0.0
-    for loss, g_part, H_part in _pool(os.getpid()).map(part, edges[:-1], edges[1:]):
-        total += loss
-        g += g_part
-        H += H_part
-    return total
+def shared_among_cores() -> Entry:
+    """An entry that takes the address of a kernel, and then that kernel's arguments."""
+    return compiled(_share, SIGNATURE, nogil=False)
 
 
-def threaded_logistic(
+def _share(
+    address: int,
     X: Matrix,
     panels: Matrix,
     y: Vector,
@@ -59,5 +51,48 @@ def threaded_logistic(
     with_loss: bool,
 ) -> float:
     with numba.objmode(loss="float64"):
-        loss = _sum_parts(X, y, w, g, H, with_loss)
+        loss = _sum_parts(address, X, y, scratch.size, w, g, H, with_loss)
     return loss  # noqa: RET504 (Numba cannot return from inside the block)
+
+
+def _sum_parts(
+    address: int,
+    X: Matrix,
+    y: Vector,
+    scratch: int,
+    w: Vector,
+    g: Vector,
+    H: Matrix,
+    with_loss: bool,
+) -> float:
+    run = compiled(_call_at, FLOAT(INT, types.Tuple(kernel.SIGNATURE.args)), _nrt=False)
+    # Each part has a Hessian of its own, so wide data gets fewer parts.
+    most = min(MOST_PARTS, 2 * X.size // LARGE, max(2, X.size // (8 * H.size + 1)))
+    edges = np.linspace(0, len(X), 2 ** int(np.log2(most)) + 1).astype(int)
+
+    def part(start: int, end: int) -> tuple[float, Vector, Matrix]:
+        g_part, H_part = np.zeros(g.shape), np.zeros(H.shape)
+        rows = (X[start:end], np.empty((0, 0, 0)), y[start:end])
+        loss = run(address, (*rows, aligned(scratch), w, g_part, H_part, with_loss))
+        return loss, g_part, H_part
+
+    total = 0.0
+    for loss, g_part, H_part in _pool(os.getpid()).map(part, edges[:-1], edges[1:]):
+        total += loss
+        g += g_part
+        H += H_part
+    return total
+
+
+def _call_at(address: Entry, arguments: tuple[object, ...]) -> float:
+    return call(address, arguments)
+
+
+@functools.cache
+def _pool(_process: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(cores())
+
+
+@functools.cache
+def _libraries() -> ThreadpoolController:
+    return ThreadpoolController()

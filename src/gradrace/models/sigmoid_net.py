@@ -1,4 +1,4 @@
-"""A small network of sigmoid units, with one-hot targets and half the squared error as its loss.
+"""The second post's network: sigmoid units, one-hot targets, and half the squared error.
 
 `layers` holds the widths, from the inputs to the two outputs. The weights hold, unit after unit,
 one weight for each input of that unit and then its bias. Each architecture is compiled on its own:
@@ -7,21 +7,86 @@ with its widths as constants, its short loops unroll and run several times as fa
 
 import functools
 from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
 from gradrace.compile.jit import jitable
-from gradrace.core.arrays import Integers, Matrix, Vector
+from gradrace.core.arrays import Flags, Matrix, Vector
+from gradrace.core.kernel import Kernel, allocation_free
+from gradrace.core.problem import Problem
+from gradrace.errors import InputError
 from gradrace.models.kernels.exp import exp_negative
+
+MOST_UNITS = 10_000
 
 # (w, g, a, blame, label) → loss. `a` has each unit's output, `blame` the loss's derivative by it.
 Layer = Callable[[Vector, Vector, Vector, Vector, float], float]
 inner = jitable(fastmath={"contract"}, forceinline=True, _nrt=False)
 
 
+@dataclass(frozen=True, eq=False)
+class SigmoidNet(Problem):
+    hidden: tuple[int, ...]
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        object.__setattr__(self, "hidden", _checked_widths(self.hidden))
+
+    @property
+    def layers(self) -> tuple[int, ...]:
+        return (self.X.shape[1], *self.hidden, 2)
+
+    @property
+    def shapes(self) -> list[tuple[int, ...]]:
+        return [(units, inputs + 1) for inputs, units in pairwise(self.layers)]
+
+    @property
+    def kernel(self) -> Kernel:
+        return Kernel(allocation_free(network(self.layers)), False, scratch=2 * sum(self.layers))
+
+    @cached_property
+    def is_bias(self) -> Flags:
+        flags = np.zeros(self.size, bool)
+        for layer in self.blocks(flags):
+            layer[:, -1] = True
+        return flags
+
+    def random_start(self, random: np.random.Generator) -> Vector:
+        """N(0, 1/fan-in)."""
+        w = random.standard_normal(self.size)
+        for layer in self.blocks(w):
+            layer *= 1 / np.sqrt(layer.shape[1] - 1)
+        return w
+
+    def trivial_loss(self, l2: float) -> float:
+        """With the base rate as its output."""
+        return float(self.y.var())
+
+    def predict(self, w: Vector) -> Vector:
+        outputs = self.X
+        for layer in self.blocks(w):
+            scores = outputs @ layer[:, :-1].T + layer[:, -1]
+            outputs = (1 + np.tanh(scores / 2)) / 2
+        return (scores[:, 1] > scores[:, 0]).astype(np.float64)
+
+
+def _checked_widths(hidden: object) -> tuple[int, ...]:
+    widths = np.atleast_1d(np.asarray(hidden, dtype=object)).tolist()
+    for width in widths:
+        if isinstance(width, bool) or width not in range(1, MOST_UNITS + 1):
+            raise InputError(
+                f"each width in hidden must be a whole number from 1 to {MOST_UNITS:,}, "
+                f"not {width!r}."
+            )
+    return tuple(map(int, widths))
+
+
 @functools.cache
 def network(layers: tuple[int, ...]) -> Callable[..., float]:
-    """A model with the arguments of `logistic`. Its scratch has two numbers for each unit."""
+    """The kernel. Its scratch has two numbers for each unit."""
     columns, units, first = layers[0], sum(layers), _layer(layers, 0, 0)
 
     def model(
@@ -47,11 +112,6 @@ def network(layers: tuple[int, ...]) -> Callable[..., float]:
     return model
 
 
-def fan_in(layers: Integers) -> Integers:
-    """For each weight, the number of inputs to its unit."""
-    return np.repeat(layers[:-1], (layers[:-1] + 1) * layers[1:])
-
-
 def _layer(layers: tuple[int, ...], weight: int, unit: int) -> Layer:
     """Forward through one layer, on through the rest, and back. Its inputs start at `unit`."""
     if len(layers) == 1:
@@ -72,10 +132,8 @@ def _layer(layers: tuple[int, ...], weight: int, unit: int) -> Layer:
             for i in range(inputs):
                 blame[unit + i] = 0.0
             for j in range(outputs):
-                own, delta = (
-                    weight + j * (inputs + 1),
-                    blame[out + j] * a[out + j] * (1 - a[out + j]),
-                )
+                own = weight + j * (inputs + 1)
+                delta = blame[out + j] * a[out + j] * (1 - a[out + j])
                 g[own + inputs] += delta
                 for i in range(inputs):
                     g[own + i] += delta * a[unit + i]

@@ -8,7 +8,6 @@ from functools import cached_property
 from typing import Any, cast
 
 import numpy as np
-from numba.extending import overload
 
 from gradrace.compile.cache import digest
 from gradrace.compile.fingerprint import ingredients
@@ -20,12 +19,13 @@ from gradrace.compile.jit import (
     VECTOR,
     Entry,
     compile_entry,
+    implement,
     jitable,
     jitable_copy,
 )
 from gradrace.compile.shipping import dumps, with_neighbours
 from gradrace.core.arrays import History, Matrix
-from gradrace.core.objective import OBJECTIVE, evaluate
+from gradrace.core.objective import METHODS, OBJECTIVE, evaluate
 
 # step(f, t, old, new, settings) reads the state from `old`, and writes it to `new`.
 SIGNATURE = FLOAT(OBJECTIVE, INT, STACK, STACK, VECTOR)
@@ -72,12 +72,10 @@ class Step:
         return digest(self._ingredients, self._body(), self.checked)
 
     @cached_property
-    def needs_hessian(self) -> bool:
-        return "hessian" in self._ingredients or "grad_hessian" in self._ingredients
-
-    @cached_property
-    def needs_solver(self) -> bool:
-        return self.checked or "solve" in self._ingredients
+    def needs(self) -> frozenset[str]:
+        """What the rule asks of the objective: the methods that its code, or a helper's, names."""
+        named = {name for name in METHODS if name in self._ingredients}
+        return frozenset(part for name in named for part in name.split("_"))
 
     def new_state(self, size: int, memory: int) -> Matrix:
         return np.zeros((len(self.state), memory, size))
@@ -194,6 +192,4 @@ def _store_compiled(target: Matrix, value: Matrix) -> None:
         target.flat[i] = value.flat[i]
 
 
-overload(store, strict=False, jit_options={"forceinline": True})(
-    lambda target, value: _store_compiled
-)
+implement(store, _store_compiled, forceinline=True)

@@ -17,7 +17,7 @@ from gradrace.race.final import Entrant
 from gradrace.race.scoring import Goal
 from gradrace.race.space import SearchSpace, Setting
 from gradrace.race.study import Study
-from gradrace.race.terms import Terms, seconds_per_work, choose_terms
+from gradrace.race.terms import Terms, choose_terms, seconds_per_work
 from gradrace.race.tuned import Tuned
 from gradrace.results.store import DECIDING, Results, stack
 from gradrace.runs.grid import make_job

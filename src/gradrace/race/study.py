@@ -41,14 +41,16 @@ class Study:
         self.job.prepare(problem, halt)  # compiles in the caller's thread
         least = LEAST_WORK
         if self.space.is_full_batch(self.space.default):
-            least = NEWTON_UPDATES * (newton_update(problem) if self.job.step.needs_hessian else 1)
+            least = NEWTON_UPDATES * (
+                newton_update(problem) if "hessian" in self.job.step.needs else 1
+            )
         runner = TrialRunner(self, problem, halt)
         return Tuner(self.space, self.terms, self.job.runs.seeds, runner, least).run
 
 
 @dataclass
 class TrialRunner:
-    """Scoring a short run at every checkpoint costs more than training it, so checkpoints are skipped."""
+    """Scoring a short run at every checkpoint costs more than training it, so this skips some."""
 
     study: Study
     problem: Problem

@@ -10,7 +10,7 @@ import numpy as np
 
 from gradrace.core.arrays import Integers, Vector
 from gradrace.core.loop import Trace
-from gradrace.core.objective import gradient_cost, hessian_cost, solve_cost
+from gradrace.core.objective import solve_cost
 from gradrace.core.problem import Problem
 from gradrace.errors import InputError, require_memory, unknown
 from gradrace.runs.grid import MOST_UPDATES, check_start
@@ -45,7 +45,7 @@ class Terms:
 
     @property
     def grid_ratio(self) -> float:
-        """Between neighbours, a shade high. A run arrived at most this much before its checkpoint."""
+        """Between neighbours, a shade high. A run arrived at most this much earlier."""
         return float(self.checkpoints[2] / self.checkpoints[1] * (1 + 1e-9))
 
     @property
@@ -99,8 +99,8 @@ def seconds_per_work(problem: Problem) -> float:
 
 def newton_update(problem: Problem) -> float:
     """Its work."""
-    n, d = len(problem.y), problem.size
-    return 1 + (hessian_cost(n, d) + solve_cost(d)) / gradient_cost(n, d)
+    extra = len(problem.y) * problem.costs.hessian + solve_cost(problem.size)
+    return 1 + extra / problem.gradient_cost
 
 
 def _counted(count: int, stem: str, one: str = "", many: str = "s") -> str:
@@ -138,6 +138,8 @@ def choose_terms(problem: Problem, keys: Mapping[str, Any]) -> tuple[Terms, dict
 def _offers(problem: Problem) -> Iterator[Terms]:
     """Ever cheaper terms. Room for a few Newton updates is the last thing to go."""
     last, update = LADDER[-1], newton_update(problem)
-    room = 0 if problem.hidden else 10 * math.ceil(NEWTON_UPDATES * update / DEADLINE / 10)
+    room = (
+        0 if problem.lacks("hessian") else 10 * math.ceil(NEWTON_UPDATES * update / DEADLINE / 10)
+    )
     yield from (replace(rung, budget=max(rung.budget, room)) for rung in LADDER)
     yield from (replace(last, budget=less) for less in range(room, int(last.budget) - 1, -10))

@@ -11,9 +11,10 @@ import pandas as pd
 from gradrace.core.arrays import Integers, Matrix, Vector
 from gradrace.core.loop import Runs
 from gradrace.core.problem import Problem
+from gradrace.core.threads import single_threaded_blas
 from gradrace.results.store import Results
 from gradrace.results.summary import cost
-from gradrace.runs.job import Job, single_threaded_blas
+from gradrace.runs.job import Job
 from gradrace.runs.outcome import at_end
 from gradrace.runs.sweep import Sweep
 

@@ -11,10 +11,9 @@ import numpy as np
 
 from gradrace.compile.cache import ENGINE, digest
 from gradrace.core.problem import Problem
-from gradrace.core.threads import cores
+from gradrace.core.threads import cores, single_threaded_blas
 from gradrace.errors import InputError
 from gradrace.optimizers import rules
-from gradrace.runs.job import single_threaded_blas
 from gradrace.runs.runner import R, Work, trainer
 
 try:
@@ -31,7 +30,7 @@ class Data(distributed.WorkerPlugin):  # type: ignore[misc]
     """As a plug-in, the data goes once to each worker, also to one that joins or restarts later."""
 
     def __init__(self, problem: Problem) -> None:
-        self.problem = Problem(problem.X, problem.y, problem.hidden)  # without what it has cached
+        self.problem = problem.on(problem.X, problem.y)  # without what it has cached
         self.halt = np.zeros(1, np.int64)
 
     def setup(self, worker: Any) -> None:

@@ -11,7 +11,6 @@ import numpy as np
 
 from gradrace.core.arrays import Integers, Vector
 from gradrace.core.loop import Runs
-from gradrace.core.objective import gradient_cost, hessian_cost
 from gradrace.core.problem import Problem
 from gradrace.errors import InputError, require_memory, unknown
 from gradrace.optimizers.optimizer import Optimizer
@@ -58,10 +57,10 @@ class Group:
 
     def operations(self, problem: Problem) -> float:
         """A rough cost of one run, with the overheads of an update and of a run."""
-        n, d = len(problem.y), problem.size
+        n, d, costs = len(problem.y), problem.size, problem.costs
         rows = min(n, rows_in(self.shared["batch_size"]))
-        update = gradient_cost(rows, d) + self.optimizer.step.needs_hessian * hessian_cost(rows, d)
-        scoring = self.points * gradient_cost(n, d) / 2
+        update = rows * (costs.gradient + ("hessian" in self.optimizer.step.needs) * costs.hessian)
+        scoring = self.points * problem.gradient_cost / 2
         return float(self.shared["steps"] * (update + 3000) + scoring + 100 * d + 50_000)
 
 

@@ -1,6 +1,5 @@
 """Runs of one rule on one problem, in one call of the loop."""
 
-import functools
 import math
 import threading
 from collections.abc import Callable, Sequence
@@ -9,13 +8,12 @@ from typing import Any, ClassVar
 
 import numpy as np
 from numba import typeof, types
-from threadpoolctl import ThreadpoolController
 
 from gradrace.compile.cache import digest
 from gradrace.compile.fingerprint import ingredients
 from gradrace.compile.jit import INT, Entry, compile_entry
 from gradrace.core.arrays import Integers, Vector
-from gradrace.core.loop import SCHEDULES, Plan, Runs, Workspace, Trace, loop
+from gradrace.core.loop import SCHEDULES, Plan, Runs, Trace, Workspace, loop
 from gradrace.core.objective import COUNTERS, OBJECTIVE
 from gradrace.core.problem import Problem
 from gradrace.core.sampling import new_sampler
@@ -63,7 +61,7 @@ class Job:
 
 
 def _prepare(problem: Problem, job: Job, halt: Integers) -> Callable[[], Trace]:
-    f = problem.objective(job.l2, job.step.needs_solver)
+    f = problem.objective(job.l2, solves=job.step.checked or "solve" in job.step.needs)
     state = job.step.new_state(problem.size, job.memory)
     state_size = job.step.state_size(problem.size, job.memory)
     schedule = SCHEDULES.index(job.schedule)
@@ -84,10 +82,11 @@ def _prepare(problem: Problem, job: Job, halt: Integers) -> Callable[[], Trace]:
     most = int(sizes[sizes < len(problem.y)].max(initial=0))
     trace = _new_trace(problem, job)
     arguments = (plan, job.runs, trace, workspace, new_sampler(job.sampling, problem.X.shape, most))
-    if job.compiled and not _loop:
+    is_compiled = job.compiled and problem.kernel.is_compiled
+    if is_compiled and not _loop:
         signature = types.void(INT, OBJECTIVE, *map(typeof, arguments))
         _loop.append(compile_entry(loop, signature, _nrt=False))
-    train, step = (_loop[0], job.step.compiled()) if job.compiled else (_plain, job.step.plain())
+    train, step = (_loop[0], job.step.compiled()) if is_compiled else (_plain, job.step.plain())
 
     def run() -> Trace:
         try:
@@ -138,13 +137,3 @@ def _new_trace(problem: Problem, job: Job) -> Trace:
     loss, updates, work = np.full((3, len(which), len(job.checkpoints)), np.nan)
     counts, points = np.zeros((len(which), len(COUNTERS))), np.zeros(len(which), np.int64)
     return Trace(w, loss, updates, work, counts, points, points.copy())
-
-
-@functools.cache
-def _libraries() -> Any:
-    return ThreadpoolController()
-
-
-def single_threaded_blas() -> Any:
-    """A context. BLAS's threads would compete with ours, and their number changes its sums."""
-    return _libraries().limit(limits=1, user_api="blas")

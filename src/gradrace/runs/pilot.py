@@ -10,13 +10,12 @@ from dataclasses import replace
 import numpy as np
 
 from gradrace.core.arrays import Vector
-from gradrace.core.objective import gradient_cost
 from gradrace.core.problem import Problem
-from gradrace.core.threads import cores
+from gradrace.core.threads import cores, single_threaded_blas
 from gradrace.optimizers import rules
 from gradrace.optimizers.optimizer import Optimizer
 from gradrace.runs.grid import make_job
-from gradrace.runs.job import Job, single_threaded_blas
+from gradrace.runs.job import Job
 
 BUDGET = 500  # work for each run, in full gradients, as in a race on small data
 LEAST_BUDGET = 10
@@ -57,7 +56,7 @@ def best_known_loss(problem: Problem, l2: float) -> float:
 
 
 def _jobs(problem: Problem, l2: float) -> list[Job]:
-    work = OPERATIONS / gradient_cost(len(problem.y), problem.size) / len(PILOTS)
+    work = OPERATIONS / problem.gradient_cost / len(PILOTS)
     starts = int(np.clip(work // BUDGET, 1, STARTS))
     budget = np.clip(work // starts, LEAST_BUDGET, BUDGET)
     seeds = FIRST_SEED + np.arange(starts)

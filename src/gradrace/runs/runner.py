@@ -16,9 +16,9 @@ from gradrace.compile.cache import ENGINE, digest
 from gradrace.core.arrays import Integers
 from gradrace.core.loop import Trace
 from gradrace.core.problem import Problem
-from gradrace.core.threads import cores
+from gradrace.core.threads import cores, single_threaded_blas
 from gradrace.files import replacing
-from gradrace.runs.job import Job, single_threaded_blas
+from gradrace.runs.job import Job
 from gradrace.runs.task import Task
 from gradrace.runs.tryout import run_plainly
 
@@ -117,7 +117,7 @@ class Runner:
     def _start(self, work: Work[R]) -> Callable[[], R]:
         if not self.chunks:
             return self.workers.submit(work)
-        data = self.task.identity["sha256"], self.task.identity["hidden"]
+        data = self.task.identity["sha256"], self.task.identity["model"]
         path = self.chunks / f"{digest(ENGINE, data, work.key)}.npz"
         if path in self._kept and (kept := _read(path, work.result)):
             self.reused += len(work)

@@ -1,32 +1,38 @@
 """A dataset with its model: what to minimize, how low that can go, and how it is tested."""
 
 import hashlib
-from dataclasses import asdict
+from dataclasses import asdict, fields
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from gradrace.core.arrays import Matrix, Vector
-from gradrace.core.problem import MOST_COLUMNS, Problem
+from gradrace.core.optimum import Optimum
+from gradrace.core.problem import Problem
 from gradrace.datasets import Dataset
 from gradrace.errors import InputError, require_memory
-from gradrace.models.optimum.newton import Optimum, find_optimum
+from gradrace.models import catalog
 from gradrace.optimizers.optimizer import Optimizer
+from gradrace.runs.pilot import best_known_loss
 from gradrace.runs.tryout import try_out
-from gradrace.settings.keys import check
 
 DEFAULT_SHARE = 0.99  # of the gap, for a problem with no published threshold
 BEST_KNOWN_SHARE = 0.9  # the same for a best known loss, around which good runs scatter
 
 
 class Task:
-    def __init__(self, dataset: Dataset, hidden: Any = None) -> None:
+    """This is the edge: the problem is built here, and nothing below asks which model it is."""
+
+    def __init__(self, dataset: Dataset, model: object = None, **settings: object) -> None:
         self.dataset = dataset
-        layers = dataset.hidden if hidden is None else check("hidden", hidden)
-        self.problem = Problem(dataset.X, dataset.y, layers)
-        require_memory(200.0 * self.problem.size, "The weights", "Choose smaller hidden layers.")
+        self.model = catalog.choose(dataset, model, settings)
+        self.problem = self.model.on(dataset)
+        self._published = dataset.threshold if self.model.name == catalog.DEFAULT else None
         self._optima: dict[float, Optimum] = {}
+        require_memory(200.0 * self.problem.size, "The weights", "Choose a smaller model.")
+        if not self.problem.exposes_bad_cells:
+            self.require_finite()
 
     def require_finite(self) -> None:
         """It takes a pass over the data, so `fit` asks only if its first loss is not finite."""
@@ -39,16 +45,13 @@ class Task:
 
     @cached_property
     def _is_finite(self) -> bool:
-        """The loss at zero weights is NaN if X holds a NaN or an infinity."""
-        return bool(np.isfinite(self.problem.objective().loss(np.zeros(self.problem.size))))
+        X = self.dataset.X
+        return bool(np.isfinite(X.min(initial=0)) and np.isfinite(X.max(initial=0)))
 
     def obstacle(self, optimizer: Optimizer) -> str | None:
         """Why the optimizer cannot run on this task, if it cannot."""
-        if optimizer.step.needs_hessian and self.problem.hidden:
-            return f"{optimizer.name} needs a Hessian, and the network has none."
-        if optimizer.step.needs_hessian and self.problem.size > MOST_COLUMNS:
-            return f"{optimizer.name} takes at most {MOST_COLUMNS:,} columns, for its Hessian."
-        return None
+        reasons = filter(None, map(self.problem.lacks, optimizer.step.needs))
+        return next((f"{optimizer.name} {reason}." for reason in reasons), None)
 
     def admit(self, optimizer: Optimizer) -> Optimizer:
         if obstacle := self.obstacle(optimizer):
@@ -60,7 +63,8 @@ class Task:
     def optimum(self, l2: float) -> Optimum:
         if l2 not in self._optima:
             self.require_finite()
-            self._optima[l2] = find_optimum(self.problem, l2)
+            exact = self.problem.optimum(l2)
+            self._optima[l2] = exact or Optimum(best_known_loss(self.problem, l2), "best known")
         return self._optima[l2]
 
     def target(self, share: float, l2: float) -> float:
@@ -71,8 +75,8 @@ class Task:
     def threshold(self, given: float | None, l2: float) -> float:
         if given is not None:
             return given
-        if self.dataset.threshold is not None and not l2 and not self.problem.hidden:
-            return self.dataset.threshold
+        if self._published is not None and not l2:
+            return self._published
         return self.target(self.default_share(l2), l2)
 
     def default_share(self, l2: float) -> float:
@@ -94,17 +98,17 @@ class Task:
             f = self._held_out.objective()
             for i in np.flatnonzero(np.isfinite(weights).all(axis=1)):
                 loss[i] = f.loss(weights[i])
-                right = np.count_nonzero(self._held_out.predict(weights[i]) == f.y)
-                accuracy[i] = right / len(f.y)
+                if (predicted := self._held_out.predict(weights[i])) is not None:
+                    accuracy[i] = np.count_nonzero(predicted == f.y) / len(f.y)
         return {"test_loss": loss, "test_accuracy": accuracy}
 
     @cached_property
     def _held_out(self) -> Problem:
-        return Problem(self.dataset.X_test, self.dataset.y_test, self.problem.hidden)
+        return self.problem.on(self.dataset.X_test, self.dataset.y_test)
 
     @property
     def weight_names(self) -> list[str] | None:
-        return None if self.problem.hidden else list(self.dataset.columns)
+        return self.problem.weight_names(self.dataset.columns)
 
     @cached_property
     def identity(self) -> dict[str, Any]:
@@ -112,7 +116,10 @@ class Task:
         data, digest = self.dataset, hashlib.sha256(repr(self.dataset.X.shape).encode())
         for array in (data.X, data.y, data.X_test, data.y_test):
             digest.update(array.reshape(-1).data)
-        return {"name": data.name, "sha256": digest.hexdigest(), "hidden": [*self.problem.hidden]}
+        own = [field.name for field in fields(self.problem)[len(fields(Problem)) :]]
+        settings = {key: np.asarray(getattr(self.problem, key)).tolist() for key in own}
+        model = {"name": self.model.name, "settings": settings, "code": self.model.source_hash}
+        return {"name": data.name, "sha256": digest.hexdigest(), "model": model}
 
     def describe(self, l2: float) -> dict[str, Any]:
         """The manifest's entries for the data and its optimum."""

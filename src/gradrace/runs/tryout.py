@@ -33,7 +33,7 @@ def try_out(optimizer: Optimizer, problem: Problem) -> Optimizer:
     step = optimizer.step
     _ = step.fingerprint  # taken before the rule can change anything
     stride = slice(None, None, 1 + len(problem.y) // ROWS)
-    sample = Problem(problem.X[stride].copy(), problem.y[stride].copy(), problem.hidden)
+    sample = problem.on(problem.X[stride].copy(), problem.y[stride].copy())
     job = make_job(optimizer, {}, np.arange(UPDATES + 1.0), np.zeros(1, np.int64))
     first, second = run_plainly(sample, job), run_plainly(sample, job)
     file = optimizer.rule.__code__.co_filename

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from gradrace.core.loop import SCHEDULES
-from gradrace.core.problem import INITS
 from gradrace.core.sampling import SAMPLINGS
 from gradrace.errors import InputError, unknown
 
 Check = Callable[[str, Any], Any]
 
+INITS = ("normal", "zeros")
 DEFAULTS: dict[str, Any] = {
     "steps": 1000,
     "init": "normal",
@@ -70,11 +70,6 @@ def _init(key: str, value: Any) -> Any:
     return tuple(_any_number("each starting weight", w) for w in np.asarray(value).tolist())
 
 
-def _hidden(key: str, value: Any) -> tuple[int, ...]:
-    widths = np.atleast_1d(np.asarray(value, dtype=object))
-    return tuple(_count(1, 10_000)("each width in hidden", width) for width in widths)
-
-
 def _flag(key: str, value: Any) -> bool:
     if not isinstance(value, bool | np.bool_):
         raise InputError(f"{key} must be true or false, not {value!r}.")
@@ -102,5 +97,4 @@ CHECKS: dict[str, Check] = {
     "sampling": _choice(SAMPLINGS),
     "schedule": _choice(SCHEDULES),
     "stop": _flag,
-    "hidden": _hidden,
 }

@@ -11,15 +11,15 @@ from typing import Any
 
 import numpy as np
 
-from gradrace.compile.jit import FLOAT, VECTOR, compiled
 from gradrace.core.arrays import Matrix, Vector
-from gradrace.core.objective import OBJECTIVE, Objective, evaluate
-from gradrace.core.problem import MOST_COLUMNS, Problem
-from gradrace.models.logistic import new_scratch, scores, with_ones
+from gradrace.core.descent import backtrack, two_loop
+from gradrace.core.objective import Objective
+from gradrace.core.problem import MOST_WEIGHTS
+from gradrace.core.threads import single_threaded_blas
+from gradrace.models.kernels.products import scores, with_ones
+from gradrace.models.logistic import Logistic, separated
 from gradrace.models.optimum.newton import CONVERGED, diagnose, solve_exactly
 from gradrace.models.optimum.preconditioners import Cholesky, LowRank, Preconditioner
-from gradrace.optimizers import rules
-from gradrace.runs.job import single_threaded_blas
 
 WIDE = 100  # columns
 MEMORY = 10  # of L-BFGS
@@ -39,8 +39,7 @@ class Solution:
 def minimize(X: Matrix, y: Vector, l2: float, intercept: bool, most_updates: int) -> Solution:
     """X must be finite, and y must have both classes. The intercept costs no copy of X."""
     size = X.shape[1] + intercept
-    problem = Problem(X, y, reused=False)
-    f = problem.objective(second_order=True)._replace(size=size, scratch=new_scratch(size))
+    f = Logistic(X, y).objective(solves=True, once=True)._replace(size=size)
     if l2:
         f = f._replace(penalty=np.where(np.arange(size) < X.shape[1], l2, 0.0))
     start = np.zeros(size)
@@ -49,7 +48,7 @@ def minimize(X: Matrix, y: Vector, l2: float, intercept: bool, most_updates: int
     with single_threaded_blas(), np.errstate(all="ignore"):
         descent = Descent(f, start, most_updates)
         converged = (size > min(WIDE, len(y)) and _without_hessian(descent, l2)) or (
-            size <= MOST_COLUMNS and (_by_hessians(descent) or _exactly(descent))
+            size <= MOST_WEIGHTS and (_by_hessians(descent) or _exactly(descent))
         )
     return Solution(descent.w, np.array(descent.losses), converged)
 
@@ -59,7 +58,7 @@ class Descent:
 
     def __init__(self, f: Objective, w: Vector, most_updates: int) -> None:
         self.f, self.w, self.most_updates = f, w, most_updates
-        loss, self.g = _loss_grad(f, w)
+        loss, self.g = f.loss_grad(w)
         self.losses = [loss]
 
     @property
@@ -68,8 +67,7 @@ class Descent:
 
     @property
     def separated(self) -> bool:
-        """One misplaced row would cost ln 2."""
-        enough = min(SEPARATED, math.log(2) / len(self.f.y))
+        enough = min(SEPARATED, separated(len(self.f.y)))
         return not self.f.penalty.size and self.losses[-1] < enough
 
     def move(self, w: Vector, loss: float, g: Vector) -> None:
@@ -85,8 +83,8 @@ class Descent:
         for t in range(updates):
             if self.spent or self.separated:
                 return
-            direction = rules.two_loop(g, S, Y, t)
-            moved, loss, g_moved = rules.backtrack(f, v, self.losses[-1], g, direction, 1.0)
+            direction = two_loop(g, S, Y, t)
+            moved, loss, g_moved = backtrack(f, v, self.losses[-1], g, direction, 1.0)
             if moved is v:  # the line search found nothing
                 return
             S[t % MEMORY], Y[t % MEMORY] = moved - v, g_moved - g
@@ -103,24 +101,14 @@ class Preconditioned:
 
     def loss_grad(self, v: Vector) -> tuple[float, Vector]:
         self.w = self.origin + self.preconditioner.to_weights(v)
-        loss, self.g = _loss_grad(self.f, self.w)
+        loss, self.g = self.f.loss_grad(self.w)
         return loss, self.preconditioner.to_gradient(self.g)
-
-
-def _loss_grad(f: Objective, w: Vector) -> tuple[float, Vector]:
-    """`f.loss_grad`, compiled. From Python, its loops over the weights cost more than a pass."""
-    g = np.empty(f.size)
-    return compiled(_fill_gradient, FLOAT(OBJECTIVE, VECTOR, VECTOR))(f, w, g), g
-
-
-def _fill_gradient(f: Objective, w: Vector, g: Vector) -> float:
-    return evaluate(f, w, g, f.X[:0], True)
 
 
 def _without_hessian(descent: Descent, l2: float) -> bool:
     """Spend about what a Hessian would cost. Return whether that reached the optimum."""
     f, low_rank = descent.f, LowRank(descent.f, l2)
-    too_wide = f.size > MOST_COLUMNS
+    too_wide = f.size > MOST_WEIGHTS
     for squared in descent.lbfgs(low_rank, descent.most_updates if too_wide else 20 + f.size // 8):
         if squared < CONVERGED and not l2:
             return too_wide  # a small gradient proves little, so a Hessian confirms it if one can
@@ -154,7 +142,8 @@ def _by_hessians(descent: Descent) -> bool:
         if settled and cholesky.explains(descent.g):
             step = cholesky.to_weights(cholesky.to_gradient(descent.g))
             if stride == 1:
-                return diagnose(f, descent.w, descent.losses[-1], step) is not None
+                is_separated = descent.losses[-1] < separated(len(f.y))
+                return diagnose(f, descent.w, step, is_separated) is not None
             if stride * np.abs(scores(sample.X, step)).max() < 0.1:  # no row is running away
                 return True
         if descent.spent:
@@ -175,7 +164,7 @@ def _start_from_sample(descent: Descent, sample: Objective) -> None:
     for _ in range(5):
         step = sample.solve(sample.hessian(w), g)
         decrement = g @ step
-        w, loss, g = rules.backtrack(sample, w, loss, g, step, 1.0)
+        w, loss, g = backtrack(sample, w, loss, g, step, 1.0)
         if decrement < sample.size / len(sample.y):  # the rest is the sample's noise
             break
     loss, g = descent.f.loss_grad(w)
@@ -188,7 +177,7 @@ def _exactly(descent: Descent) -> bool:
     if descent.spent:
         return False
     X = with_ones(f.X) if f.size > f.X.shape[1] else f.X
-    optimum, w = solve_exactly(Problem(X, f.y), f.penalty)
+    optimum, w = solve_exactly(Logistic(X, f.y), f.penalty, separated(len(f.y)))
     loss, g = f.loss_grad(w)
     if loss < descent.losses[-1]:
         descent.move(w, loss, g)

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from gradrace.compile.fingerprint import codes, enclosed, functions, is_library, walk
+from gradrace.core import descent
 from gradrace.optimizers import rules
 
 # A call into these takes time in proportion to its arrays, or is counted when the rule is run.
@@ -110,7 +111,7 @@ def _is_costly(value: object) -> bool:
     module, name = library_of(value), getattr(value, "__name__", "")
     top = module.partition(".")[0]
     if top == "gradrace":
-        return module != rules.__name__
+        return module not in (rules.__name__, descent.__name__)
     if not is_library(module) or name in CHEAP_FUNCTIONS:
         return False
     plain = top.lstrip("_") in PLAIN_LIBRARIES and not module.startswith(COSTLY_MODULES)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from gradrace.compile.fingerprint import functions, names
+from gradrace.compile.fingerprint import functions
 from gradrace.core.arrays import Matrix
 from gradrace.optimizers.optimizer import Optimizer
 from gradrace.optimizers.own_work.branches import Branch, Copier, branches_by_line, choices
@@ -51,8 +51,7 @@ class Trial:
     def __post_init__(self) -> None:
         self.memory = self.settings.get("memory", 1)
         self.functions = functions(self.step.rule)
-        mentioned = {name for function in self.functions for name in names(function.__code__)}
-        self.pays_for_matrix = self.step.needs_hessian or "solve" in mentioned
+        self.pays_for_matrix = bool(self.step.needs & {"hessian", "solve"})
 
     def explore(self) -> "Trial":
         """Make the updates. Then repeat the first and the last with each branch inverted."""

@@ -1,0 +1,42 @@
+"""Named tuples with methods, and checks on their arguments, in compiled code."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numba import types
+from numba.extending import models, overload, overload_method, register_model
+from numpy.typing import NDArray
+
+from gradrace.compile.jit import MATRIX, OPTIONS, VECTOR
+
+
+class RecordType(types.NamedTuple):  # type: ignore[misc]
+    """A Numba type of its own, so that the methods do not appear on every named tuple."""
+
+
+register_model(RecordType)(models.TupleModel)
+
+
+def record_type(record: type, fields: Sequence[Any], methods: Sequence[Callable[..., Any]]) -> Any:
+    """The Numba type of a named tuple with these types of fields, which offers these methods."""
+    for method in methods:
+        _offer(method)
+    return RecordType(tuple(fields), record)
+
+
+def _offer(method: Callable[..., Any]) -> None:
+    same_signature = functools.wraps(method)(lambda *_: method)
+    overload_method(RecordType, method.__name__, jit_options=OPTIONS)(same_signature)
+
+
+def plain(array: NDArray[np.float64]) -> NDArray[np.float64]:
+    """As entries need it: they check no types, and a rule may pass any array."""
+    return np.ascontiguousarray(array, dtype=np.float64)
+
+
+# Compiled, a rule that passes another kind of array is refused, and so runs uncompiled.
+overload(plain, inline="always", strict=False)(
+    lambda array: (lambda array: array) if array in (VECTOR, MATRIX) else None
+)

@@ -1,0 +1,64 @@
+"""Products of rows with weights. The compiled ones allocate nothing."""
+
+import numpy as np
+
+from gradrace.compile.jit import SUMS, jitable
+from gradrace.core.arrays import Matrix, Vector
+
+inner = jitable(fastmath=SUMS, forceinline=True, _nrt=False)
+
+
+def scores(X: Matrix, w: Vector) -> Vector:
+    """X w, where a weight beyond X's columns is an intercept."""
+    columns = X.shape[1]
+    return X @ w[:columns] + float(w[columns:].sum())
+
+
+def with_ones(X: Matrix) -> Matrix:
+    """A copy with a last column for the bias."""
+    wider = np.ones((len(X), X.shape[1] + 1))
+    wider[:, :-1] = X
+    return wider
+
+
+@inner
+def total(x: Vector) -> float:
+    result = 0.0
+    for i in range(x.size):
+        result += x[i]
+    return result
+
+
+@inner
+def add_dots(A: Matrix, x: Vector, out: Vector) -> None:
+    """out += A x, four rows at a time."""
+    fours = out.size - out.size % 4
+    for i in range(0, fours, 4):
+        a, b, c, d = A[i], A[i + 1], A[i + 2], A[i + 3]
+        p = q = r = s = 0.0
+        for j in range(x.size):
+            p, q, r, s = p + a[j] * x[j], q + b[j] * x[j], r + c[j] * x[j], s + d[j] * x[j]
+        out[i] += p
+        out[i + 1] += q
+        out[i + 2] += r
+        out[i + 3] += s
+    for i in range(fours, out.size):
+        a, p = A[i], 0.0
+        for j in range(x.size):
+            p += a[j] * x[j]
+        out[i] += p
+
+
+@inner
+def add_combination(A: Matrix, x: Vector, out: Vector) -> None:
+    """out += Aᵀ x, four rows at a time."""
+    fours = x.size - x.size % 4
+    for i in range(0, fours, 4):
+        a, b, c, d = A[i], A[i + 1], A[i + 2], A[i + 3]
+        p, q, r, s = x[i], x[i + 1], x[i + 2], x[i + 3]
+        for j in range(out.size):
+            out[j] += p * a[j] + q * b[j] + r * c[j] + s * d[j]
+    for i in range(fours, x.size):
+        a, p = A[i], x[i]
+        for j in range(out.size):
+            out[j] += p * a[j]
