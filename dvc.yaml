@@ -36,7 +36,7 @@ stages:
       params:
         - params.yaml:
             [alpha, beta, batch_size, steps, seed, init, sampling, schedule, score_every, stop,
-             l2, threshold, hidden, pipeline.seeds]
+             l2, threshold, model, hidden, pipeline.seeds]
         - conf/optimizer/${item}.yaml:
       outs:
         - outputs/train/${item}
@@ -70,7 +70,7 @@ stages:
       cmd: python -m src.stage sweep ${item}
       deps: *training
       params:
-        - params.yaml: &sweep_keys [seed, init, schedule, l2, threshold, hidden, pipeline.seeds]
+        - params.yaml: &sweep_keys [seed, init, schedule, l2, threshold, model, hidden, pipeline.seeds]
         - conf/optimizer/${item}.yaml:
         - conf/sweep/alpha.yaml:
         - conf/sweep/beta.yaml:
@@ -101,7 +101,7 @@ stages:
       - src/gradrace/results
     params:
       [budget, studies, trials, tuning_seeds, seeds, seed, init, sampling, schedule, l2, threshold,
-       hidden]
+       model, hidden]
     outs: [outputs/race]
 
   time_posts:

@@ -11,9 +11,10 @@ sheet: null
 encoding: null
 test_size: 0.2
 scale_on: train # or all, as the first post does
-hidden: null # a network's hidden layers, such as [5, 5]
 
-# The objective
+# The model
+model: null # a file in conf/model/. null is logistic, or sigmoid_net given hidden layers
+hidden: null # a network's hidden layers, such as [5, 5]
 l2: 0
 threshold: null
 

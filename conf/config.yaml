@@ -1,6 +1,7 @@
 defaults:
   - params # params.yaml, at the top of the project
   - optimizer: adam
+  - model: null
   - sweep: null
   - _self_
 

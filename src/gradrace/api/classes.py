@@ -8,6 +8,7 @@ from gradrace.core.arrays import Matrix, Vector
 from gradrace.core.objective import Objective
 from gradrace.core.problem import Problem
 from gradrace.core.threads import single_threaded_blas
+from gradrace.datasets.arrays import require_same_index
 from gradrace.errors import InputError
 from gradrace.models.logistic import Logistic
 from gradrace.optimizers import rules
@@ -43,6 +44,7 @@ class LogisticRegression:
             return f.hessian(w)
 
     def _objective(self, X: Any, y: Any, solves: bool = False) -> tuple[Objective, Vector]:
+        require_same_index(X, y)
         matrix, labels = _matrix(X), np.ascontiguousarray(np.asarray(y), np.float64).ravel()
         if len(labels) != len(matrix) or np.count_nonzero(labels * (1 - labels)):
             raise InputError("y must hold a 0 or a 1 for each row of X.")
@@ -98,6 +100,7 @@ class AdamOptimizer:
         self._random = np.random.default_rng(None if model.seed is None else [model.seed, 1])
 
     def step(self, X: Any, y: Any) -> None:
+        require_same_index(X, y)
         X, y = np.asarray(X), np.asarray(y)
         if rows_in(self.batch_size) < len(y) == len(X):
             batch = self._random.choice(len(y), self.batch_size, replace=False)

@@ -10,6 +10,7 @@ from gradrace.files import write_text
 from gradrace.race.pace import clock
 from gradrace.race.race import Race
 from gradrace.race.ranking import judge
+from gradrace.race.terms import racing_of
 from gradrace.results.folder import claim
 from gradrace.results.store import Results, read
 from gradrace.runs.runner import running
@@ -69,7 +70,7 @@ def compare(
     choices = values_of("optimizer", optimizer)
     racers = [getattr(choice, "name", str(choice)) for choice in choices]
     command = f"gradrace.compare(X, y, optimizer={racers!r}{', ' * bool(names)}{names})"
-    plan = Race.plan(task_for(X, y, keys), choices, keys)
+    plan = Race.plan(task_for(X, y, keys), choices, racing_of(keys))
     return run_race(plan, None if out is None else Path(out).expanduser(), cluster, command)
 
 

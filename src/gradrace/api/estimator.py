@@ -12,11 +12,12 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from gradrace.api.fitting import fit
 from gradrace.core.arrays import Matrix, Vector
+from gradrace.datasets.arrays import require_same_index
 from gradrace.errors import InputError, unknown
 from gradrace.models.kernels.products import with_ones
 from gradrace.models.optimum.solver import minimize
 from gradrace.optimizers.optimizer import resolve
-from gradrace.settings.keys import DEFAULTS, INITS, RUN_KEYS, check
+from gradrace.settings.keys import Groups, Training
 
 FAR = 0.05  # from the optimum, as a share of the gap from the trivial model
 NEGLIGIBLE = 1e-6  # as a loss, for data with no gap
@@ -33,20 +34,20 @@ class LogisticClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def __init__(
         self,
-        optimizer: Any = None,
+        optimizer: object = None,
         *,
         alpha: float | None = None,
         beta: float | None = None,
         batch_size: int | str | None = None,
-        steps: int = 1000,
-        l2: float = 0.0,
-        schedule: str = "constant",
-        sampling: str = "shuffle",
-        init: str = "normal",
-        seed: int = 0,
+        steps: int = Training.steps,
+        l2: float = Training.l2,
+        schedule: str = Training.schedule,
+        sampling: str = Training.sampling,
+        init: str | tuple[float, ...] = Training.init,
+        seed: int = Training.seed,
         score_every: int | None = None,
         threshold: float | None = None,
-        stop: bool = False,
+        stop: bool = Training.stop,
         fit_intercept: bool = True,
         options: dict[str, float] | None = None,
     ) -> None:
@@ -67,28 +68,24 @@ class LogisticClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.options = options
 
     def fit(self, X: Any, y: Any) -> Self:
+        require_same_index(X, y)
+        training = Training.pick(vars(self))
         X, y = validate_data(self, X, y, dtype=np.float64, order="C")
         self.classes_ = _two_classes(y)
         labels = (y == self.classes_[1]).astype(np.float64)
-        w = self._solve(X, labels) if self._is_left_to_solve() else self._train(X, labels)
+        w = (self._solve if self._is_left_to_solve(training) else self._train)(X, labels, training)
         columns = X.shape[1]
         self.coef_, self.intercept_ = w[None, :columns], np.array([w[columns:].sum()])
         return self
 
-    def _is_left_to_solve(self) -> bool:
+    def _is_left_to_solve(self, training: Training) -> bool:
         """Whether nothing is set that only an optimizer could honour."""
-        settings = (self.alpha, self.beta, self.batch_size, self.score_every, self.threshold)
-        return (
-            self.optimizer is None
-            and all(setting is None for setting in settings)
-            and (self.schedule, self.sampling) == ("constant", "shuffle")
-            and check("init", self.init) in INITS
-            and not (self.stop or self.options)
-        )
+        honoured = {"l2", "steps", "seed", "init" if isinstance(training.init, str) else None}
+        return self.optimizer is None and not self.options and honoured >= {*training.changes()}
 
-    def _solve(self, X: Matrix, y: Vector) -> Vector:
-        l2, steps = check("l2", self.l2), check("steps", self.steps)
-        solution = minimize(X, y, l2, bool(self.fit_intercept), steps)
+    def _solve(self, X: Matrix, y: Vector, training: Training) -> Vector:
+        steps = training.steps
+        solution = minimize(X, y, training.l2, bool(self.fit_intercept), steps)
         self.loss_curve_, self.n_iter_ = solution.losses, len(solution.losses) - 1
         self.status_ = "converged" if solution.converged else "finished"
         if not solution.converged and self.n_iter_ == steps:
@@ -97,19 +94,19 @@ class LogisticClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             _warn("The optimum is not confirmed. Drop nearly collinear columns, or raise l2.")
         return solution.w
 
-    def _train(self, X: Matrix, y: Vector) -> Vector:
-        optimizer = resolve("adam" if self.optimizer is None else self.optimizer)
+    def _train(self, X: Matrix, y: Vector, training: Training) -> Vector:
+        optimizer = resolve(Groups.optimizer if self.optimizer is None else self.optimizer)
         options = self.options or {}
         for key in options:
             if key not in optimizer.defaults:
                 raise unknown(f"option of {optimizer.name}", key, optimizer.defaults)
-        keys = {key: getattr(self, key) for key in RUN_KEYS} | options
+        keys = training.changes() | options
         run = fit(with_ones(X) if self.fit_intercept else X, y, optimizer, **keys)
         self.loss_curve_, self.n_iter_, self.status_ = run.losses, int(run.updates[-1]), run.status
         if run.status == "diverged":
             _warn(f"The run diverged. Lower alpha, or scale X. {LEAVE_IT}")
         elif run.status == "finished":
-            best = minimize(X, y, self.l2 or 0.0, bool(self.fit_intercept), DEFAULTS["steps"])
+            best = minimize(X, y, training.l2, bool(self.fit_intercept), Training.steps)
             trivial, least = best.losses[0], best.losses[-1]
             if run.loss - least > FAR * (trivial - least) + NEGLIGIBLE:
                 _warn(

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gradrace.api.inputs import task_for, values_of
 from gradrace.core.arrays import Integers, Vector
@@ -13,9 +14,10 @@ from gradrace.core.optimum import Optimum
 from gradrace.errors import InputError
 from gradrace.optimizers.optimizer import resolve
 from gradrace.runs import outcome
-from gradrace.runs.grid import CHUNK
+from gradrace.runs.grid import CHUNK, Grid, expand
 from gradrace.runs.runner import run_one
-from gradrace.runs.sweep import Sweep
+from gradrace.runs.task import Task
+from gradrace.settings.keys import Training
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,16 +32,17 @@ class Run:
     w: Vector = field(repr=False)
     losses: Vector = field(repr=False)
     updates: Integers = field(repr=False)
-    _sweep: Sweep = field(repr=False)
+    _task: Task = field(repr=False)
+    _training: Training = field(repr=False)
     _trace: Trace = field(repr=False)
 
     @cached_property
     def optimum(self) -> Optimum:
-        return self._sweep.task.optimum(self._sweep.groups[0].shared["l2"])
+        return self._task.optimum(self._training.l2)
 
     @cached_property
     def threshold(self) -> float:
-        return self._sweep.threshold(self._sweep.groups[0])
+        return self._task.threshold(self._training.threshold, self._training.l2)
 
     @property
     def updates_to_threshold(self) -> int | None:
@@ -50,6 +53,18 @@ class Run:
     def reached(self) -> bool:
         return self.updates_to_threshold is not None
 
+    def predict(self, rows: object) -> NDArray[np.generic]:
+        """Each row's label, as the data spelled it. The rows are raw, as `load` or `fit` got them."""
+        if not np.isfinite(self.w).all():
+            raise InputError("This run diverged, so it predicts nothing. Lower alpha.")
+        data = self._task.dataset
+        X = data.transform(rows)
+        classes = self._task.problem.on(X, np.zeros(len(X))).predict(self.w)
+        if classes is None:
+            raise InputError(f"The model {self._task.model.name} predicts no labels.")
+        is_mixed = len(set(map(type, data.classes))) > 1  # NumPy would turn them all into text
+        return np.array(data.classes, object if is_mixed else None)[classes.astype(int)]
+
 
 def fit(X: object, y: object = None, optimizer: object = "adam", **keys: Any) -> Run:
     """Train once, on X as given. The keys are those of docs/commands.md."""
@@ -57,12 +72,15 @@ def fit(X: object, y: object = None, optimizer: object = "adam", **keys: Any) ->
     axes = {key: values_of(key, value) for key, value in keys.items()}
     if several := [key for key, values in axes.items() if len(values) != 1]:
         raise InputError(f"fit takes one value for {several[0]}. For many, use gradrace.sweep.")
-    sweep = Sweep.plan(task, [resolve(optimizer)], axes)
-    (group,) = sweep.groups
-    (job,) = sweep.jobs(group)
+    (group,) = expand(task.problem, [Grid(task.admit(resolve(optimizer)), axes=axes)])
+    training = group.training
+    stop_below = task.threshold(training.threshold, training.l2) if training.stop else -np.inf
+    (job,) = group.jobs(task.problem, stop_below)
     trace = run_one(task.problem, job, brief=group.operations(task.problem) < CHUNK)
     losses, updates = (values[0, : trace.points[0]] for values in (trace.loss, trace.updates))
     if not np.isfinite(losses[0]):
         task.require_finite()
     status = str(outcome.status(job, trace)[0])
-    return Run(status, float(losses[-1]), trace.w[0], losses, updates.astype(int), sweep, trace)
+    return Run(
+        status, float(losses[-1]), trace.w[0], losses, updates.astype(int), task, training, trace
+    )

@@ -9,15 +9,15 @@ import numpy as np
 
 from gradrace.datasets import Dataset, from_arrays
 from gradrace.datasets.matrix import split
-from gradrace.datasets.options import Options
 from gradrace.errors import InputError
 from gradrace.models.catalog import setting_names
 from gradrace.runs.task import Task
+from gradrace.settings.keys import Table
 
 
 def task_for(X: object, y: object, keys: dict[str, Any]) -> Task:
     """Takes the model's keys and `test_size` out of the keys."""
-    model, test_size = keys.pop("model", None), keys.pop("test_size", 0)
+    model, test_size = keys.pop("model", None), keys.pop("test_size", None) or 0
     settings = {key: keys.pop(key, None) for key in setting_names()}
     if isinstance(X, Dataset) and y is None:
         if test_size:
@@ -26,13 +26,11 @@ def task_for(X: object, y: object, keys: dict[str, Any]) -> Task:
     if isinstance(X, Dataset | str | Path) or y is None:
         raise InputError("Pass X and y, or the result of gradrace.load(...) alone.")
     task = Task(from_arrays(X, y), model, **settings)
-    if not Options(test_size=test_size).test_size:
+    if not Table(test_size=test_size).test_size:
         return task
     task.require_finite()  # in the test rows too
     data = task.dataset
     train, test = split(len(data.y), test_size)
-    if not len(train):
-        raise InputError(f"test_size={test_size} leaves no rows to train on.")
     X, y = data.X, data.y
     return Task(
         replace(data, X=X[train], y=y[train], X_test=X[test], y_test=y[test]), model, **settings

@@ -8,6 +8,7 @@ from gradrace.files import write_bytes
 from gradrace.optimizers.optimizer import resolve_all
 from gradrace.results.folder import claim
 from gradrace.results.store import Results
+from gradrace.runs.grid import Grid
 from gradrace.runs.runner import running
 from gradrace.runs.sweep import Sweep
 from gradrace.views.progress import progress_bar
@@ -24,7 +25,8 @@ def sweep(
     """Run every combination of the keys' values. With `out`, store the results and resume there."""
     task = task_for(X, y, keys)
     axes = {key: values_of(key, value) for key, value in keys.items()}
-    plan = Sweep.plan(task, resolve_all(values_of("optimizer", optimizer)), axes)
+    optimizers = resolve_all(values_of("optimizer", optimizer))
+    plan = Sweep.plan(task, [Grid(each, axes=axes) for each in optimizers])
     return run_sweep(plan, None if out is None else Path(out).expanduser(), cluster)
 
 

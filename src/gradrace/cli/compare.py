@@ -9,49 +9,71 @@ from typing import Any
 import pandas as pd
 
 from gradrace.api.comparing import run_race
-from gradrace.cli.common import PLACE_KEYS, TASK_KEYS, load_data, out_folder
-from gradrace.cli.config import DATA_KEYS, Config, configure
+from gradrace.cli.arguments import Command, parse
+from gradrace.cli.common import find_optimizers, load_data, out_folder, task_keys, task_of
+from gradrace.cli.config import Config, as_yaml, single
 from gradrace.cli.report import redraw
-from gradrace.datasets.options import Options
 from gradrace.race.race import Race
-from gradrace.race.terms import COUNTS, SHARED, TUNED
+from gradrace.race.terms import refuse_tuned
 from gradrace.results.folder import claim
-from gradrace.results.store import Results
-from gradrace.runs.task import Task
-from gradrace.settings.keys import DEFAULTS
+from gradrace.results.store import DECIDING, Results
+from gradrace.settings.keys import Place, Racing, Tunable
 from gradrace.views import terminal
 from gradrace.views.report import NAME
 
-RACE_KEYS = (*COUNTS, *SHARED)
-
 
 def main(arguments: list[str]) -> None:
-    files = [a for a in arguments if Path(a).is_file() or not ("=" in a or a.startswith("-"))]
-    config = configure([argument for argument in arguments if argument not in files])
-    misplaced = [key for key in (*TUNED, "steps") if key in config.given]  # `Race` says why
-    config.allow(["optimizer", *RACE_KEYS, *TASK_KEYS, *PLACE_KEYS, *misplaced])
-    sources = files + config.given.get("data", []) or [config["data"]]
-    keys, choices = config.pick([*RACE_KEYS, *misplaced]), config.given.get("optimizer", ["all"])
-    tasks = [Task(load_data(config, data), hidden=config["hidden"]) for data in sources]
-    plans = [Race.plan(task, choices, keys) for task in tasks]
+    command = parse(arguments, takes_files=True)
+    given = [override.name for override in command.overrides.values()]
+    refuse_tuned(given, Tunable.declared())
+    config, choices = single(command.without(["optimizer"])), _choices(command)
+    find = find_optimizers(config)
+    racers = [racer for choice in choices for racer in find(choice)]
+    refuse_tuned(given, [key for racer in racers for key in racer.tune])
+    further = [key for racer in racers for key in racer.defaults if key not in Tunable.declared()]
+    config.allow(
+        ["optimizer", *Racing.declared(), *further, "tune", *task_keys(config), *Place.declared()]
+    )
+    sources = [*command.files, *([config.data] if "data" in given else [])] or [config.data]
+    tasks = [task_of(config, load_data(config, data)) for data in sources]
+    plans = [Race.plan(task, choices, config.racing, find) for task in tasks]
+    if command.show:
+        shown = (_shown(config, *pair) for pair in zip(plans, sources, strict=True))
+        print("---\n".join(shown), end="")
+        return
     out = out_folder(config, "compare")
     if len(plans) == 1:
-        _race(plans[0], out, config, _command(sources, config))
+        _race(plans[0], out, config, _repeat(command, config, sources))
     else:
-        _races(plans, sources, out, config)
+        _races(plans, sources, out, config, command)
     terminal.show([f"Report: {out / NAME}"])
 
 
+def _choices(command: Command) -> list[str]:
+    if "optimizer" not in command.chosen:
+        return ["all"]
+    return command.overrides["optimizer"].names(command.available("optimizer"))
+
+
+def _shown(config: Config, plan: Race, source: str) -> str:
+    used = asdict(plan.terms) | {"threshold": plan.targets()[0][DECIDING]}
+    racers = {racer.name: racer.config for racer in plan.racers}
+    terms = {key: value for key, value in used.items() if key in Racing.declared()}
+    return as_yaml(config, terms | {"data": source, "optimizer": racers})
+
+
 def _race(plan: Race, out: Path, config: Config, command: str) -> Results:
-    terminal.show(terminal.audit(plan.task.describe(plan.shared["l2"])["data"]))
+    terminal.show(terminal.audit(plan.task.describe(plan.conditions.l2)["data"]))
     estimate = f"Roughly {max(1, round(plan.estimate()))} s of training, into {out}"
     terminal.show([plan.terms.describe(), estimate, ""])
-    results = run_race(plan, out, config["cluster"], command)
+    results = run_race(plan, out, config.place.cluster, command)
     terminal.show([*terminal.race(results), ""])
     return results
 
 
-def _races(plans: list[Race], sources: list[str], out: Path, config: Config) -> None:
+def _races(
+    plans: list[Race], sources: list[str], out: Path, config: Config, command: Command
+) -> None:
     """A folder for each race, and one report over all."""
     stems = (re.sub(r"[^\w-]+", "_", Path(plan.task.dataset.name).stem) for plan in plans)
     folders = [f"{i + 1}_{stem[:60]}" for i, stem in enumerate(stems)]
@@ -63,23 +85,22 @@ def _races(plans: list[Race], sources: list[str], out: Path, config: Config) -> 
 
     with claim(out, request, extends) as folder:
         races = [
-            _race(plan, out / name, config, _command([source], config))
+            _race(plan, out / name, config, _repeat(command, config, [source]))
             for plan, name, source in zip(plans, folders, sources, strict=True)
         ]
         if not folder.finished:
             tables = [r.tables["ranking"].assign(data=r.manifest["data"]["name"]) for r in races]
             manifest = {"kind": "races", "request": request, "folders": folders}
-            manifest["command"] = _command(sources, config)
+            manifest["command"] = _repeat(command, config, sources)
             folder.write(Results(manifest, {"rankings": pd.concat(tables, ignore_index=True)}))
         redraw(out)
 
 
-def _command(sources: list[str], config: Config) -> str:
+def _repeat(command: Command, config: Config, sources: list[str]) -> str:
     """A command for the same race, with what params.yaml added spelled out."""
-    usual: dict[str, Any] = DEFAULTS | asdict(Options()) | {"drop": []}
-    keys = config.pick([*DATA_KEYS, "hidden", *RACE_KEYS])
-    changed = {key: value for key, value in keys.items() if value != usual.get(key)}
-    if "optimizer" in config.given:
-        changed["optimizer"] = ",".join(config.given["optimizer"])
-    words = [f"{key}={value}" for key, value in changed.items()]
-    return shlex.join(["gradrace", "compare", *sources, *words])
+    keys = (*config.table.changes(), *config.racing.changes(), *config.further)
+    stored = {key: config.composed.values[key] for key in keys} | config.composed.groups.changes()
+    typed = {"optimizer", *(override.name for override in command.overrides.values())}
+    words = [f"{key}={value}" for key, value in stored.items() if key not in typed]
+    kept = command.without(["data", *Place.declared()])
+    return shlex.join(["gradrace", "compare", *sources, *kept.words(), *words])

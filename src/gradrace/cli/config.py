@@ -1,114 +1,108 @@
-"""From the command line, params.yaml and conf/ to plain values, by way of Hydra."""
+"""From the command line, params.yaml and conf/ to records of settings."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, fields
-from itertools import islice
-from pathlib import Path
+from dataclasses import dataclass
 from typing import Any
 
-from hydra import compose, initialize_config_dir
-from hydra.core.config_store import ConfigStore
-from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import QuotedString
-from hydra.errors import HydraException
 from omegaconf import OmegaConf
-from omegaconf.errors import OmegaConfBaseException
-from yaml import YAMLError
 
-from gradrace.datasets.options import Options
+from gradrace.cli.arguments import Command, parse
+from gradrace.cli.composing import Composed, Tree, compose
 from gradrace.errors import InputError, unknown
-from gradrace.paths import CONF, PARAMS
-
-DATA_KEYS = tuple(field.name for field in fields(Options))
-# These hold the user's own names, which Hydra's grammar would reject or reinterpret.
-LITERAL = ("data", "label", "positive", "drop", "gaps", "sheet", "encoding", "out", "cluster")
-MOST_VALUES = 10**7
+from gradrace.paths import CONF
+from gradrace.settings.keys import KEYS, Pipeline, Place, Racing, Source, Table, Training
 
 
 @dataclass(frozen=True)
 class Config:
-    stored: dict[str, Any]  # from the files
-    given: dict[str, list[Any]]  # from the command line or a sweep's file: each key's values
+    """The settings for one choice of config groups."""
 
-    def __getitem__(self, key: str) -> Any:
-        if len(values := self.values(key)) != 1:
-            raise InputError(f"{key} takes one value here, so it cannot be swept.")
-        return values[0]
+    command: Command
+    composed: Composed
+    data: str
+    table: Table
+    training: Training
+    racing: Racing
+    place: Place
+    pipeline: Pipeline
 
-    def values(self, key: str) -> list[Any]:
-        return self.given[key] if key in self.given else [self.stored[key]]
-
-    def pick(self, keys: Iterable[str]) -> dict[str, Any]:
-        return {key: self[key] for key in keys}
-
-    def allow(self, keys: Iterable[str]) -> None:
-        known = list(dict.fromkeys(keys))
-        for key in self.given:
-            if key not in known:
-                raise unknown("key", key, known)
+    @classmethod
+    def of(cls, command: Command, composed: Composed) -> "Config":
+        values = composed.values
+        if not isinstance(pipeline := values.get("pipeline") or {}, dict):
+            raise InputError("pipeline holds keys of its own, as in pipeline.seeds=8.")
+        return cls(
+            command,
+            composed,
+            data=Source.pick(values).data,
+            table=Table.pick(values),
+            training=Training.pick(values),
+            racing=Racing.pick(values),
+            place=Place.pick(values),
+            pipeline=Pipeline.of(pipeline),
+        )
 
     @property
-    def out(self) -> Path | None:
-        return None if self["out"] is None else Path(self["out"]).expanduser()
+    def further(self) -> Tree:
+        """The keys that no record has: an optimizer's, a model's, or the user's own variables."""
+        values = self.composed.values.items()
+        return {k: v for k, v in values if k not in (*KEYS, "pipeline") and v is not None}
+
+    def choosing(self, **options: str) -> "Config":
+        """Composed again, with these options of config groups."""
+        return single(self.command.choosing(**options))
+
+    def allow(self, names: Iterable[str]) -> None:
+        """Refuse any other key, unless it is a config group or an interpolation uses it."""
+        known, command = dict.fromkeys(names), self.command
+        typed = [each for each in command.overrides.values() if not command.is_group(each)]
+        for name in (*(each.name for each in typed), *self.further):
+            if not {name, name.partition(".")[0]} & {*known, *self.composed.referenced}:
+                raise unknown("key", name, known)
 
 
 def configure(arguments: Sequence[str] = ()) -> Config:
-    given = dict(map(_parse, arguments))
-    sweep = given.pop("sweep", [None])[0]
-    names = sorted(path.stem for path in (CONF / "sweep").glob("*.yaml"))
-    if sweep is not None and sweep not in names:
-        raise unknown("sweep", sweep, names)
-    try:
-        ConfigStore.instance().store("params", OmegaConf.load(PARAMS), package="_global_")
-        with initialize_config_dir(str(CONF), version_base="1.3"):
-            composed = compose("config", [f"sweep={sweep}"] * bool(sweep), return_hydra_config=True)
-        stored: Any = OmegaConf.to_object(
-            OmegaConf.masked_copy(composed, [str(key) for key in composed if key != "hydra"])
-        )
-    except (HydraException, OmegaConfBaseException, YAMLError) as error:
-        raise InputError(f"params.yaml or a file in conf/ cannot be read: {error}") from error
-    stored["optimizer"] = composed.hydra.runtime.choices.optimizer
-    pipeline = stored.pop("pipeline")
-    stored |= {f"pipeline.{key}": value for key, value in pipeline.items()}
-    swept = (composed.hydra.sweeper.params or {}).items()
-    return Config(stored, dict(_parse(f"{key}={value}") for key, value in swept) | given)
+    return single(parse(arguments))
+
+
+def configs(command: Command) -> list[Config]:
+    return [Config.of(command, composed) for composed in compose(command)]
+
+
+def single(command: Command) -> Config:
+    """For a command that sweeps nothing."""
+    config, *others = configs(command)
+    if others or config.composed.swept:
+        raise not_swept(varying([config, *others])[0])
+    return config
+
+
+def varying(choices: Sequence[Config]) -> list[str]:
+    """The config groups and the keys that have several values."""
+    trees = [config.composed.values | vars(config.composed.groups) for config in choices]
+    differing = [key for tree in trees for key in tree if tree[key] != trees[0].get(key)]
+    swept = [key for config in choices for key in config.composed.swept]
+    return list(dict.fromkeys([*differing, *swept]))
+
+
+def not_swept(key: str) -> InputError:
+    return InputError(f"{key} takes one value here, so it cannot be swept.")
+
+
+def as_yaml(config: Config, used: Tree) -> str:
+    """The composed config, with the values that would be used where it leaves them open."""
+    composed = config.composed
+    shown = composed.values | used
+    if not config.command.resolve:
+        shown = _with_interpolations(shown, composed.written)
+    return OmegaConf.to_yaml(shown)
+
+
+def _with_interpolations(value: Any, written: Any) -> Any:
+    if isinstance(value, dict) and isinstance(written, dict):
+        return {key: _with_interpolations(each, written.get(key)) for key, each in value.items()}
+    return written if "${" in str(written).replace("\\${", "") else value
 
 
 def experiment(name: str) -> Any:
     return OmegaConf.to_object(OmegaConf.load(CONF / "experiment" / f"{name}.yaml"))
-
-
-def _parse(argument: str) -> tuple[str, list[Any]]:
-    key, equals, text = argument.partition("=")
-    key = key.lstrip("+")
-    if key.startswith(("hydra/", "hydra.")):
-        raise InputError(
-            f"{key} is not used: gradrace runs a whole sweep itself. Use out=DIR to choose the "
-            "folder, and cluster=local or cluster=tcp://… to spread the work."
-        )
-    if not equals or not text or key.startswith("-"):
-        raise InputError(f"Expected key=value, not {argument!r}. See gradrace --help.")
-    if key in LITERAL:
-        return key, [None if text == "null" else text]
-    if key == "optimizer" and not text.startswith("choice("):
-        return key, [text] if Path(text).is_file() else _names(text)
-    return key.removeprefix("optimizer."), _hydra_values(key, text)
-
-
-def _names(text: str) -> list[str]:
-    bare = text[1:-1] if text.startswith("[") and text.endswith("]") else text
-    return [name.strip() for name in bare.split(",")]
-
-
-def _hydra_values(key: str, text: str) -> list[Any]:
-    try:
-        override = OverridesParser.create().parse_override(f"key={text}")
-        values: Any = (
-            override.sweep_iterator() if override.is_sweep_override() else [override.value()]
-        )
-        values = list(islice(values, MOST_VALUES + 1))  # one too many is enough to be refused
-    except HydraException as error:
-        raise InputError(
-            f"Cannot read {key}={text}. Give a value or, with -m, a,b,c or range(start,stop)."
-        ) from error
-    return [value.text if isinstance(value, QuotedString) else value for value in values]

@@ -3,34 +3,43 @@
 import shlex
 from typing import Any
 
-from gradrace.cli.common import TASK_KEYS, load_data, out_folder
-from gradrace.cli.config import configure
+from gradrace.cli.common import find_optimizers, load_data, out_folder, task_keys, task_of
+from gradrace.cli.config import as_yaml, configure
 from gradrace.cli.stages import data, drawing, training
 from gradrace.cli.stages.layout import POSTS, Layout
 from gradrace.compile.cache import digest
+from gradrace.errors import InputError
 from gradrace.paths import CONF, PACKAGE
-from gradrace.race.terms import COUNTS
 from gradrace.results.folder import claim
-from gradrace.runs.task import Task
-from gradrace.settings.keys import RUN_KEYS
+from gradrace.settings.keys import Pipeline, Racing, Training
 from gradrace.views import terminal
 
 
 def main(arguments: list[str]) -> None:
     config = configure(arguments)
-    keys = [*RUN_KEYS, *COUNTS, *TASK_KEYS, "pipeline.url", "pipeline.optimizers", "pipeline.seeds"]
-    config.allow(["out", *keys])
-    task, optimizers = (
-        Task(load_data(config), hidden=config["hidden"]),
-        config["pipeline.optimizers"],
-    )
+    command, optimizers = config.command, config.pipeline.optimizers
+    if chosen := [group for group in ("optimizer", "sweep") if group in command.chosen]:
+        raise InputError(f"reproduce takes no {chosen[0]}. Set pipeline.optimizers=[gd,adam], say.")
+    racers = find_optimizers(config)("all")
+    keys = [*Training.declared(), *Racing.declared(), *task_keys(config), "out", "tune"]
+    keys += [f"pipeline.{key}" for key in Pipeline.declared()]
+    config.allow([*keys, *(key for racer in racers for key in racer.defaults)])
+    if command.show:
+        print(
+            as_yaml(config, {"optimizer": {racer.name: racer.config for racer in racers}}), end=""
+        )
+        return
+    task = task_of(config, load_data(config))
     for optimizer in optimizers:  # so that a bad value is refused before anything is written
         training.plan_training(config, task, optimizer)
     sources = sorted([*CONF.rglob("*.yaml"), *PACKAGE.rglob("*.py")])
+    sources += sorted(command.config_dir.glob("sweep/*.yaml")) if command.config_dir else []
     request = {
         "kind": "pipeline",
         "data": task.identity,
-        "settings": digest(config.pick(keys)),
+        "settings": digest(
+            config.composed.values | {"out": None}, [racer.config for racer in racers]
+        ),
         "code": digest([path.read_bytes() for path in sources]),
     }
     out = out_folder(config, "reproduce")
@@ -47,6 +56,6 @@ def main(arguments: list[str]) -> None:
         for stage, *names in [] if folder.finished else stages:
             terminal.show([f"Stage {'@'.join([stage.__name__, *names])}"])
             stage(config, at, *names)
-        kept = [argument for argument in arguments if not argument.startswith("out=")]
+        kept = command.without(["out"]).words()
         drawing.finish(out, optimizers, shlex.join(["gradrace", "reproduce", *kept]), request)
     terminal.show([f"Figures: {out / 'figures'}", f"Report: {out / 'report.html'}"])

@@ -1,36 +1,63 @@
 """`gradrace train`: one run or, with -m, a sweep."""
 
-from omegaconf import OmegaConf
+from dataclasses import replace
 
 from gradrace.api.sweeping import run_sweep
-from gradrace.cli.common import PLACE_KEYS, TASK_KEYS, load_data, out_folder
-from gradrace.cli.config import configure
+from gradrace.cli.arguments import parse
+from gradrace.cli.common import grid_of, load_data, out_folder, task_keys, task_of
+from gradrace.cli.config import Config, as_yaml, configs, not_swept, varying
 from gradrace.errors import InputError
 from gradrace.optimizers.optimizer import resolve_all
+from gradrace.runs.grid import Grid
 from gradrace.runs.sweep import Sweep
 from gradrace.runs.task import Task
-from gradrace.settings.keys import RUN_KEYS
+from gradrace.settings.keys import Groups, Place, Training
 from gradrace.views import terminal
-
-MANY = ("-m", "--multirun")
-SHOW = ("--cfg", "-c", "--cfg=job", "job")
 
 
 def main(arguments: list[str]) -> None:
-    config = configure([argument for argument in arguments if argument not in MANY + SHOW])
-    several = [key for key, values in config.given.items() if len(values) != 1]
-    if several and not set(MANY) & set(arguments):
-        raise InputError(f"{several[0]} has several values. Add -m to sweep them.")
-    optimizers = resolve_all(config.values("optimizer"))
-    further = [key for optimizer in optimizers for key in optimizer.defaults]
-    config.allow(["optimizer", *RUN_KEYS, *further, *TASK_KEYS, *PLACE_KEYS, "sweep"])
-    axes = {key: config.values(key) for key in (*RUN_KEYS, *config.given.keys() & further)}
-    plan = Sweep.plan(Task(load_data(config), hidden=config["hidden"]), optimizers, axes)
-    if set(SHOW) & set(arguments):
-        print(OmegaConf.to_yaml(config.pick(TASK_KEYS) | plan.settings()), end="")
+    command = parse(arguments)
+    choices = configs(command)
+    config, grids = choices[0], _grids(choices)
+    fixed = [*task_keys(config), *Place.declared()]
+    further = [key for grid in grids for key in grid.optimizer.defaults]
+    for choice in choices:
+        choice.allow([*Groups.declared(), *Training.declared(), *further, *fixed])
+    for key in varying(choices):
+        if not command.multirun:
+            raise InputError(f"{key} has several values. Add -m to sweep them.")
+        if key in fixed:
+            raise not_swept(key)
+    task = task_of(config, load_data(config))
+    plan = Sweep.plan(task, grids)
+    if command.show:
+        print(
+            "---\n".join(_shown(task, *pair) for pair in zip(choices, grids, strict=True)), end=""
+        )
         return
-    cluster, out = config["cluster"], out_folder(config, "train" if len(plan) == 1 else "sweep")
+    out = out_folder(config, "train" if len(plan) == 1 else "sweep")
     terminal.show(terminal.audit(plan.describe()["data"]))
     if len(plan) > 1:
         terminal.show([f"Running {len(plan):,} runs into {out}"])
-    terminal.show([*terminal.sweep(run_sweep(plan, out, cluster)), f"Results: {out}"])
+    terminal.show([*terminal.sweep(run_sweep(plan, out, config.place.cluster)), f"Results: {out}"])
+
+
+def _grids(choices: list[Config]) -> list[Grid]:
+    """Two files whose rules share a name are told apart."""
+    grids, files = list(map(grid_of, choices)), [c.composed.groups.optimizer for c in choices]
+    optimizers = {file: grid.optimizer for file, grid in zip(files, grids, strict=True)}
+    names = dict(zip(optimizers, (o.name for o in resolve_all(optimizers.values())), strict=True))
+    return [
+        replace(grid, optimizer=replace(grid.optimizer, name=names[file]))
+        for file, grid in zip(files, grids, strict=True)
+    ]
+
+
+def _shown(task: Task, config: Config, grid: Grid) -> str:
+    own = {key: grid.axes[key] for key in grid.axes if key in grid.defaults}
+    (settings,) = Sweep.plan(task, [replace(grid, axes=own)]).settings().values()
+    lists = {key: values for key, values in settings.items() if isinstance(values, list)}
+    used = {key: values if len(values) > 1 else values[0] for key, values in lists.items()}
+    node = config.composed.values["optimizer"] | {key: used[key] for key in grid.optimizer.defaults}
+    top = {key: value for key, value in used.items() if key in config.composed.values}
+    return as_yaml(config, top | {"optimizer": node})

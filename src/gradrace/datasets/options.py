@@ -5,40 +5,16 @@ import shlex
 import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from numbers import Real
 
-from gradrace.errors import InputError, unknown
+from gradrace.settings.keys import Table
 
 # A member of a list: in double quotes (which double to escape), in single quotes, or bare.
 MEMBER = re.compile(r"""\s*(?:"((?:[^"]|"")*)"|'([^']*)'|([^,]*?))\s*(?:,|$)""")
 
 
 @dataclass(frozen=True)
-class Options:
-    """One field for each data key. `load` explains them."""
-
-    label: str | int | None = None
-    positive: object = None
-    drop: object = ()
-    missing: str | None = None
-    test_size: float = 0.2
-    scale_on: str = "train"
-    gaps: object = None
-    sheet: str | None = None
-    encoding: str | None = None
-
-    def __post_init__(self) -> None:
-        if self.missing not in (None, "drop", "impute"):
-            raise unknown("value of missing", self.missing, ("drop", "impute"))
-        if self.scale_on not in ("train", "all"):
-            raise unknown("value of scale_on", self.scale_on, ("train", "all"))
-        if not isinstance(self.test_size, Real) or not 0 <= self.test_size < 1:
-            raise InputError(
-                f"test_size is the share of rows to hold out, not {self.test_size!r}. "
-                "Give a number from 0 (train on every row) to below 1, such as 0.2."
-            )
-        if not isinstance(self.label, str | Real | None):
-            raise InputError("label takes the name of one column, as in label=outcome.")
+class Options(Table):
+    """The data keys, and what follows from them."""
 
     @property
     def gap_values(self) -> tuple[str, ...]:

@@ -6,6 +6,7 @@ import os
 import pickle
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
+from itertools import dropwhile
 from pathlib import Path
 from typing import Any
 
@@ -17,18 +18,21 @@ from gradrace.optimizers import rules
 from gradrace.optimizers.rule_file import run_file
 from gradrace.optimizers.step import Step
 from gradrace.paths import CONF
-from gradrace.settings.keys import DEFAULTS, check
+from gradrace.settings.keys import Groups, Place, Training, Tunable, check
 
-Ranges = Mapping[str, tuple[Any, Any]]
+Value = float | str  # a batch size may be "full"
+Ranges = Mapping[str, tuple[Value, Value]]
 DECORATOR = "@gradrace.optimizer"
-RESERVED = (*DEFAULTS, "optimizer", "hidden", "out", "cluster", "run", "status", "loss", "work")
+# A setting is a key and a column of runs.csv, so it can take the name of no other.
+RESERVED = {*Training.declared(), *Groups.declared(), *Place.declared()} - {*Tunable.declared()}
+RESERVED |= {"hidden", "tune", "run", "status", "loss", "work"}
 
 
 @dataclass(frozen=True, eq=False)
 class Optimizer:
     name: str
     rule: Callable[..., Any]
-    defaults: Mapping[str, Any]
+    defaults: Mapping[str, Value]
     tune: Ranges = field(default_factory=dict)
     own: bool = False  # whether it is the user's, and so must be tried out first
     compiled: bool = True
@@ -40,7 +44,22 @@ class Optimizer:
         whole = (key for key in others if isinstance(self.defaults[key], int))
         return Step(self.rule, ("alpha", *others), tuple(whole), checked=self.own)
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    @property
+    def config(self) -> dict[str, object]:
+        """Its settings and ranges, as a file in conf/optimizer/ has them."""
+        return {**self.defaults, "tune": {key: list(ends) for key, ends in self.tune.items()}}
+
+    def configured(self, config: Mapping[str, Any]) -> "Optimizer":
+        """With other values for its settings and ranges."""
+        settings = {key: value for key, value in config.items() if key != "tune"}
+        for key in settings.keys() - self.defaults.keys():
+            raise unknown(f"setting of {self.name}", key, self.defaults)
+        checked = {key: check(key, value, self.defaults[key]) for key, value in settings.items()}
+        return define(
+            self.name, self.rule, {**self.defaults, **checked}, config.get("tune"), self.own
+        )
+
+    def __reduce__(self) -> tuple[object, ...]:
         # Plain pickle would look the rule up by its name, which the decorator has taken over.
         return _unpickle, (dumps([getattr(self, f.name) for f in fields(self)]),)
 
@@ -49,7 +68,9 @@ def _unpickle(data: bytes) -> Optimizer:
     return Optimizer(*pickle.loads(data))
 
 
-def define(name: str, rule: Any, defaults: Mapping[str, Any], tune: Ranges, own: bool) -> Optimizer:
+def define(
+    name: str, rule: Callable[..., Any], defaults: Mapping[str, Any], tune: object, own: bool
+) -> Optimizer:
     """An optimizer, with its settings and ranges checked."""
     if "alpha" not in defaults:
         raise InputError(f"{name} needs a step size called alpha, with a default: alpha=0.01.")
@@ -57,11 +78,13 @@ def define(name: str, rule: Any, defaults: Mapping[str, Any], tune: Ranges, own:
         raise InputError(f"{name} cannot call a setting {clashes[0]!r}: gradrace uses that name.")
     defaults = {"batch_size": "full", **defaults}
     checked = {key: check(key, value, like=value) for key, value in defaults.items()}
+    if not isinstance(tune := tune or {}, Mapping):
+        raise InputError(f"{name}'s tune must map each setting to its range, not be {tune!r}.")
     ranges = {key: _range(name, key, ends, checked) for key, ends in tune.items()}
     return Optimizer(name, rule, checked, ranges, own)
 
 
-def _range(name: str, key: str, ends: Any, defaults: Mapping[str, Any]) -> tuple[Any, Any]:
+def _range(name: str, key: str, ends: object, defaults: Mapping[str, Value]) -> tuple[Value, Value]:
     if key not in defaults:
         raise unknown(f"setting for {name} to tune", key, defaults)
     if isinstance(ends, list | tuple) and len(ends) == 2:
@@ -128,9 +151,16 @@ def from_config(name: str, config: Mapping[str, Any]) -> Optimizer:
     """From what a file in conf/optimizer/ holds."""
     settings = dict(config)
     rule, tune = settings.pop("rule", name), settings.pop("tune", {})
-    if not inspect.isfunction(getattr(rules, rule, None)):
+    if not inspect.isfunction(function := getattr(rules, str(rule), None)):
         raise InputError(f"{name} names the rule {rule!r}, which rules.py does not have.")
-    return define(name, getattr(rules, rule), settings, tune, own=False)
+    # A rule's settings are its last parameters. One that is left out would be taken for state.
+    needed = list(dropwhile(lambda key: key != "alpha", inspect.signature(function).parameters))
+    for key in needed:
+        if key not in settings:
+            raise InputError(f"{name} needs a value for {key}, which its rule {rule} takes.")
+    for key in settings.keys() - {*needed, "batch_size", "memory"}:
+        raise unknown(f"setting of {name}", key, [*needed, "batch_size"])
+    return define(name, function, settings, tune, own=False)
 
 
 @functools.cache

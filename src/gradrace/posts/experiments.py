@@ -9,6 +9,7 @@ import numpy as np
 from gradrace.datasets import load
 from gradrace.optimizers.optimizer import Optimizer, define, from_config
 from gradrace.posts import variants
+from gradrace.runs.grid import Grid
 from gradrace.runs.sweep import Sweep
 from gradrace.runs.task import Task
 
@@ -31,7 +32,8 @@ def plan(experiment: Mapping[str, Any], cleveland: Path) -> dict[str, Sweep]:
             keys["threshold"] = tasks[which].optimum(0.0).loss + keys.pop("within")
         axes = {key: _values(value) for key, value in keys.items()}
         axes["seed"] = list(range(*axes.pop("seeds")))
-        sweeps[name] = Sweep.plan(tasks[which], [racers[o] for o in axes.pop("optimizer")], axes)
+        chosen = axes.pop("optimizer")
+        sweeps[name] = Sweep.plan(tasks[which], [Grid(racers[o], axes=axes) for o in chosen])
     return sweeps
 
 

@@ -1,7 +1,7 @@
 """Tune every racer in several independent studies, then run what they found on fresh seeds."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
@@ -11,7 +11,7 @@ from gradrace.compile.cache import ENGINE, digest
 from gradrace.core.arrays import Integers
 from gradrace.core.threads import cores
 from gradrace.errors import InputError
-from gradrace.optimizers.optimizer import Optimizer, resolve, resolve_all
+from gradrace.optimizers.optimizer import Optimizer, resolve_all
 from gradrace.race import final
 from gradrace.race.final import Entrant
 from gradrace.race.scoring import Goal
@@ -25,9 +25,12 @@ from gradrace.runs.job import Job
 from gradrace.runs.runner import Runner
 from gradrace.runs.task import Task
 from gradrace.runs.tryout import run_plainly
+from gradrace.settings.keys import Conditions, Racing
 
 SHARES = (0.9, 0.99, 0.999, 0.9999)  # of the gap to the optimum
 TRIAL_WORK = 60  # a rough cost of one trial
+
+Find = Callable[[object], list[Optimizer]]  # what a name, a file or `all` stands for
 
 
 @dataclass(frozen=True)
@@ -35,19 +38,25 @@ class Race:
     task: Task
     racers: list[Optimizer]
     terms: Terms
-    shared: dict[str, Any]
+    conditions: Conditions
 
     @classmethod
-    def plan(cls, task: Task, choices: Sequence[object], keys: Mapping[str, Any]) -> "Race":
-        terms, shared = choose_terms(task.problem, keys)
-        race = cls(task, _line_up(task, choices), terms, shared)
-        trivial = task.problem.trivial_loss(shared["l2"])
-        if shared["threshold"] is not None and shared["threshold"] >= trivial:
+    def plan(
+        cls,
+        task: Task,
+        choices: Sequence[object],
+        racing: Racing,
+        find: Find = lambda choice: resolve_all([choice]),
+    ) -> "Race":
+        terms, conditions = choose_terms(task.problem, racing), Conditions.pick(vars(racing))
+        race = cls(task, _line_up(task, choices, find), terms, conditions)
+        trivial = task.problem.trivial_loss(conditions.l2)
+        if conditions.threshold is not None and conditions.threshold >= trivial:
             raise InputError(
                 f"A model that predicts the same for every row has a loss of {trivial:.4f} "
                 "already, so there is nothing to race for. Lower threshold."
             )
-        if not task.optimum(shared["l2"]).loss < trivial:
+        if not task.optimum(conditions.l2).loss < trivial:
             raise InputError(
                 "No model does better than one that predicts the same for every row, so there is "
                 "nothing to race for. Check the label and the columns."
@@ -62,7 +71,7 @@ class Race:
             "kind": "race",
             "data": self.task.identity,
             "code": ENGINE,
-            "settings": digest(self.terms, self.shared),
+            "settings": digest(self.terms, self.conditions),
             "optimizers": racers,
         }
 
@@ -79,9 +88,9 @@ class Race:
 
     def targets(self) -> tuple[dict[str, float], list[str]]:
         """The losses to arrive at, and a note if the threshold had to give way."""
-        l2 = self.shared["l2"]
+        l2 = self.conditions.l2
         targets = {f"{100 * share:g}%": self.task.target(share, l2) for share in SHARES}
-        threshold = self.task.threshold(self.shared["threshold"], l2)
+        threshold = self.task.threshold(self.conditions.threshold, l2)
         if note := self.task.unreachable(threshold, l2):
             share = self.task.default_share(l2)
             threshold = self.task.target(share, l2)
@@ -98,27 +107,29 @@ class Race:
         tables = self._finals(runner, tuned, targets)
         tables["trials"] = stack([part for each in tuned for part in each.columns()], "trial")
         racers = {each.racer.name: each.describe(tables["runs"], self.terms) for each in tuned}
-        is_unconfirmed = self.task.optimum(self.shared["l2"]).kind == "unconfirmed"
+        is_unconfirmed = self.task.optimum(self.conditions.l2).kind == "unconfirmed"
         manifest = {
             "kind": "race",
             "request": self.request(),
-            "settings": asdict(self.terms) | self.shared | {"threshold": targets[DECIDING]},
+            "settings": asdict(self.terms)
+            | asdict(self.conditions)
+            | {"threshold": targets[DECIDING]},
             "terms": self.terms.describe(),
             "grid_ratio": self.terms.grid_ratio,
             "targets": targets,
-            "threshold_in_doubt": is_unconfirmed and self.shared["threshold"] is None,
+            "threshold_in_doubt": is_unconfirmed and self.conditions.threshold is None,
             "optimizers": racers,
             "notes": [*notes, *self._errors(tuned, tables["runs"])],
         }
-        return Results(manifest | self.task.describe(self.shared["l2"]), tables)
+        return Results(manifest | self.task.describe(self.conditions.l2), tables)
 
     def job(self, racer: Optimizer, setting: Setting, seeds: Integers) -> Job:
-        job = make_job(racer, self.shared | setting, self.terms.checkpoints, seeds)
+        job = make_job(racer, self.conditions, self.terms.checkpoints, seeds, setting)
         return replace(job, by_work=True, uncounted=bool(racer.uncounted), forgiving=racer.own)
 
     def _tune(self, runner: Runner, threshold: float) -> list[Tuned]:
-        least = self.task.optimum(self.shared["l2"]).loss
-        trivial = self.task.problem.trivial_loss(self.shared["l2"])
+        least = self.task.optimum(self.conditions.l2).loss
+        trivial = self.task.problem.trivial_loss(self.conditions.l2)
         # A threshold of the user's own may lie below a best known loss.
         goal = Goal(threshold, least if least < threshold else threshold - (trivial - least) / 100)
         spaces = [SearchSpace(racer, len(self.task.problem.y)) for racer in self.racers]
@@ -146,7 +157,7 @@ class Race:
         return self.job(entrant.racer, entrant.values, self._seeds(entrant.study)[1])
 
     def _seeds(self, study: int) -> tuple[Integers, Integers]:
-        return self.terms.study_seeds(self.shared["seed"], study)
+        return self.terms.study_seeds(self.conditions.seed, study)
 
     def _errors(self, tuned: list[Tuned], runs: pd.DataFrame) -> list[str]:
         """For each racer that raised an error in a final run, where and why."""
@@ -166,11 +177,13 @@ class Race:
         return notes
 
 
-def _line_up(task: Task, choices: Sequence[object]) -> list[Optimizer]:
+def _line_up(task: Task, choices: Sequence[object], find: Find) -> list[Optimizer]:
     """`all` leaves out what does not suit the task. A lone own optimizer races them all."""
-    named = [choice if choice == "all" else resolve(choice) for choice in choices]
-    if len(named) == 1 and isinstance(named[0], Optimizer) and named[0].own:
-        named.insert(0, "all")
-    everyone = [o for o in resolve_all(["all"]) if not task.obstacle(o)]
-    racers = resolve_all(o for choice in named for o in (everyone if choice == "all" else [choice]))
-    return [task.admit(racer) for racer in racers]
+
+    def suitable(choice: object) -> list[Optimizer]:
+        return [o for o in find(choice) if choice != "all" or not task.obstacle(o)]
+
+    racers = [racer for choice in choices for racer in suitable(choice)]
+    if len(racers) == 1 and racers[0].own:
+        racers = [*suitable("all"), *racers]
+    return [task.admit(racer) for racer in resolve_all(racers)]

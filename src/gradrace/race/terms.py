@@ -1,7 +1,7 @@
 """The terms of a race, which are the same for every racer, and what it is to arrive."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -12,13 +12,10 @@ from gradrace.core.arrays import Integers, Vector
 from gradrace.core.loop import Trace
 from gradrace.core.objective import solve_cost
 from gradrace.core.problem import Problem
-from gradrace.errors import InputError, require_memory, unknown
+from gradrace.errors import InputError, require_memory
 from gradrace.runs.grid import MOST_UPDATES, check_start
-from gradrace.settings.keys import DEFAULTS, check
+from gradrace.settings.keys import Racing, Tunable
 
-COUNTS = ("budget", "studies", "trials", "tuning_seeds", "seeds")
-TUNED = ("alpha", "beta", "batch_size")
-SHARED = ("init", "sampling", "schedule", "l2", "threshold", "seed")
 DEADLINE = 0.8  # of the budget. The rest of it shows that a run stays below the threshold.
 FIRST_CHECKPOINT = 1 / 5000  # of the budget
 SCORING = 1 / 3  # the work that scoring a run once is taken to cost the machine
@@ -107,24 +104,29 @@ def _counted(count: int, stem: str, one: str = "", many: str = "s") -> str:
     return f"{count} {stem}{one if count == 1 else many}"
 
 
-def choose_terms(problem: Problem, keys: Mapping[str, Any]) -> tuple[Terms, dict[str, Any]]:
-    """The fullest terms that suit the data's size, and the settings that all runs share."""
+def racing_of(keys: Mapping[str, Any]) -> Racing:
+    refuse_tuned(keys, Tunable.declared())
+    return Racing.of(keys)
+
+
+def refuse_tuned(keys: Iterable[str], tuned: Container[str]) -> None:
     for key in keys:
-        if key in TUNED:
+        if key in tuned:
             raise InputError(f"A race tunes {key} itself. To try values of your own, run a sweep.")
         if key == "steps":
             raise InputError("A race has a budget of work, not of steps. Set budget=500, say.")
-        if key not in (*COUNTS, *SHARED):
-            raise unknown("key for a race", key, (*COUNTS, *SHARED))
-    given = {key: check(key, value) for key, value in keys.items() if value is not None}
-    shared = {key: given.get(key, DEFAULTS[key]) for key in SHARED}
-    check_start(problem, shared["init"])
+
+
+def choose_terms(problem: Problem, racing: Racing) -> Terms:
+    """The fullest terms that suit the data's size, but for those that are given."""
+    check_start(problem, racing.init)
     pace = seconds_per_work(problem)
     for offer in _offers(problem):
         if offer.final_work * pace <= FINAL_SECONDS:
             break
-    terms = replace(offer, **{key: given[key] for key in COUNTS if key in given})
-    if "trials" not in given:
+    given: dict[str, Any] = racing.changes()
+    terms = replace(offer, **{key: given[key] for key in vars(offer) if key in given})
+    if racing.trials is None:
         work = max(TUNING_SECONDS / pace / offer.studies, offer.run_work)
         terms = replace(terms, tuning_work=float(f"{work * terms.budget / offer.budget:.2g}"))
     runs = terms.studies * (terms.trials + terms.tuning_seeds + 2 * terms.seeds)
@@ -132,7 +134,7 @@ def choose_terms(problem: Problem, keys: Mapping[str, Any]) -> tuple[Terms, dict
         raise InputError("That race is too long. Lower budget, studies, trials or seeds.")
     kept = 2000.0 * terms.studies * terms.seeds * (terms.points + problem.size)
     require_memory(kept, "The race", "Lower seeds or studies.")
-    return terms, shared
+    return terms
 
 
 def _offers(problem: Problem) -> Iterator[Terms]:

@@ -3,8 +3,8 @@
 import itertools
 import logging
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -13,11 +13,11 @@ from gradrace.core.arrays import Integers, Vector
 from gradrace.core.loop import Runs
 from gradrace.core.problem import Problem
 from gradrace.errors import InputError, require_memory, unknown
-from gradrace.optimizers.optimizer import Optimizer
+from gradrace.optimizers.optimizer import Optimizer, Value
 from gradrace.runs.job import Job
-from gradrace.settings.keys import DEFAULTS, RUN_KEYS, check
+from gradrace.settings.keys import Conditions, Training, Tunable, check
 
-Axes = Mapping[str, Sequence[Any]]
+Axes = Mapping[str, Sequence[Any]]  # each key's values, as the user gave them
 
 EVERY_ROW = np.iinfo(np.int64).max
 MOST_RUNS = 10**7
@@ -29,22 +29,48 @@ log = logging.getLogger("gradrace")
 
 
 @dataclass(frozen=True)
+class Grid:
+    """An optimizer's runs: `training`, with every combination of the axes' values put in."""
+
+    optimizer: Optimizer
+    training: Training = field(default_factory=Training)
+    axes: Axes = field(default_factory=dict)
+
+    @property
+    def defaults(self) -> dict[str, object]:
+        """Each key that the runs have, in the order that they are swept in."""
+        keys = ("steps", *(key for key in Training.declared() if key not in Tunable.declared()))
+        return {key: getattr(Training, key) for key in keys} | dict(self.optimizer.defaults)
+
+
+@dataclass(frozen=True)
 class Group:
     """The runs of one optimizer that differ only in the rule's settings and the seed."""
 
     optimizer: Optimizer
-    shared: dict[str, Any]
-    varied: dict[str, Sequence[Any]]
+    training: Training
+    sizes: Mapping[str, Value]  # the settings that size a job's arrays: batch_size, and any memory
+    varied: dict[str, Sequence[float]]
 
     def __len__(self) -> int:
         return math.prod(map(len, self.varied.values()))
 
     @property
+    def shared(self) -> dict[str, object]:
+        """The value of each key that the runs share, for tables and the manifest."""
+        keys = ("steps", *Conditions.declared(), "score_every", "stop")
+        return {k: getattr(self.training, k) for k in keys if k != "seed"} | dict(self.sizes)
+
+    @property
+    def score_every(self) -> int:
+        return self.training.score_every or 1
+
+    @property
     def points(self) -> int:
-        return int(-(-self.shared["steps"] // self.shared["score_every"]) + 1)
+        return -(-self.training.steps // self.score_every) + 1
 
     def jobs(self, problem: Problem, stop_below: float) -> Iterator[Job]:
-        steps, every = self.shared["steps"], self.shared["score_every"]
+        steps, every = self.training.steps, self.score_every
         checkpoints = np.minimum(np.arange(self.points, dtype=float) * every, steps)
         axes = [np.asarray(values) for values in self.varied.values()]
         size = max(1, int(CHUNK // self.operations(problem)))
@@ -52,78 +78,88 @@ class Group:
             runs = np.arange(start, min(start + size, len(self)))
             places = np.unravel_index(runs, [len(axis) for axis in axes])
             values = {k: axis[at] for k, axis, at in zip(self.varied, axes, places, strict=True)}
-            job = make_job(self.optimizer, self.shared | values, checkpoints, values["seed"])
+            job = make_job(
+                self.optimizer, self.training, checkpoints, values["seed"], {**self.sizes, **values}
+            )
             yield replace(job, stop_below=stop_below)
 
     def operations(self, problem: Problem) -> float:
         """A rough cost of one run, with the overheads of an update and of a run."""
         n, d, costs = len(problem.y), problem.size, problem.costs
-        rows = min(n, rows_in(self.shared["batch_size"]))
+        rows = min(n, rows_in(self.sizes["batch_size"]))
         update = rows * (costs.gradient + ("hessian" in self.optimizer.step.needs) * costs.hessian)
         scoring = self.points * problem.gradient_cost / 2
-        return float(self.shared["steps"] * (update + 3000) + scoring + 100 * d + 50_000)
+        return float(self.training.steps * (update + 3000) + scoring + 100 * d + 50_000)
 
 
-def rows_in(batch_size: int | str) -> int:
+def rows_in(batch_size: Value) -> int:
     return int(EVERY_ROW if batch_size == "full" else batch_size)
 
 
 def make_job(
-    optimizer: Optimizer, keys: Mapping[str, Any], checkpoints: Vector, seeds: Integers
+    optimizer: Optimizer,
+    conditions: Conditions,
+    checkpoints: Vector,
+    seeds: Integers,
+    setting: Mapping[str, Value | Vector] | None = None,
 ) -> Job:
     """A run for each seed. A setting of the rule has one value, or one for each run."""
-    keys = DEFAULTS | dict(optimizer.defaults) | dict(keys)
+    values: dict[str, Any] = {**optimizer.defaults, **(setting or {})}
     settings = np.empty((len(seeds), len(optimizer.step.settings)))
     for column, key in enumerate(optimizer.step.settings):
-        settings[:, column] = keys[key]
-    sizes = np.full(len(seeds), rows_in(keys["batch_size"]))
-    shared = {key: keys[key] for key in ("init", "sampling", "schedule", "l2")}
+        settings[:, column] = values[key]
+    sizes = np.full(len(seeds), rows_in(values["batch_size"]))
     return Job(
         optimizer.step,
         Runs(np.array(seeds, np.int64), sizes, settings),
         checkpoints,
         compiled=optimizer.compiled,
-        memory=keys.get("memory", 1),
-        **shared,
+        memory=values.get("memory", 1),
+        init=conditions.init,
+        sampling=conditions.sampling,
+        schedule=conditions.schedule,
+        l2=conditions.l2,
     )
 
 
-def expand(problem: Problem, optimizers: Sequence[Optimizer], axes: Axes) -> list[Group]:
+def expand(problem: Problem, grids: Sequence[Grid]) -> list[Group]:
     """Check the keys and the limits, and group the runs. None stands for a key's default."""
-    axes = _checked(optimizers, axes)
-    plans = []
-    for optimizer in optimizers:
-        if idle := [k for k in axes if k not in DEFAULTS and k not in optimizer.defaults]:
-            log.warning("%s has no %s, so that is ignored.", optimizer.name, " or ".join(idle))
-        defaults = DEFAULTS | dict(optimizer.defaults)
-        own = {
-            key: list(dict.fromkeys(default if v is None else v for v in axes.get(key, [None])))
-            for key, default in defaults.items()
-        }
-        plans.append((optimizer, own))
-    _limit_runs(sum(math.prod(map(len, own.values())) for _, own in plans))
-    groups = [group for optimizer, own in plans for group in _groups(problem, optimizer, own)]
-    if sum(len(group) * group.shared["steps"] for group in groups) > MOST_UPDATES:
+    known = {key: None for grid in grids for key in grid.optimizer.defaults}
+    plans = [(grid.optimizer, _checked(grid, {**Training.declared(), **known})) for grid in grids]
+    for note in dict.fromkeys(filter(None, map(_ignored, grids))):
+        log.warning(note)
+    _limit_runs(sum(math.prod(map(len, axes.values())) for _, axes in plans))
+    groups = [group for optimizer, axes in plans for group in _groups(problem, optimizer, axes)]
+    if sum(len(group) * group.training.steps for group in groups) > MOST_UPDATES:
         raise InputError(f"Runs × steps may be at most {MOST_UPDATES:,}. Ask for fewer of either.")
     kept = sum(len(group) * (48 * group.points + 8 * problem.size + 400) for group in groups)
     require_memory(kept, "The curves", "Raise score_every, or ask for fewer runs or steps.")
     return groups
 
 
-def _checked(optimizers: Sequence[Optimizer], axes: Axes) -> Axes:
-    known = dict.fromkeys([*RUN_KEYS, *(key for o in optimizers for key in o.defaults)])
-    for key, values in axes.items():
+def _checked(grid: Grid, known: Collection[str]) -> Axes:
+    """The distinct values of each key that the runs have."""
+    defaults, given = grid.defaults, grid.training.changes()
+    axes = {key: [given.get(key, default)] for key, default in defaults.items()}
+    for key, values in grid.axes.items():
         if key not in known:
             raise unknown("key", key, known)
         if not len(values):
             raise InputError(f"{key} has no values, so there is nothing to run.")
         _limit_runs(len(values))
-    usual = {key: default for o in optimizers for key, default in o.defaults.items()}
-    checked = {
-        key: [value if value is None else check(key, value, usual.get(key)) for value in values]
-        for key, values in axes.items()
-    }
-    return {key: values for key, values in checked.items() if values != [None]}
+        default = defaults.get(key)
+        checked = [default if value is None else check(key, value, default) for value in values]
+        if key in axes:
+            axes[key] = list(dict.fromkeys(checked))
+    return axes
+
+
+def _ignored(grid: Grid) -> str | None:
+    given = {key: [value] for key, value in grid.training.changes().items()} | dict(grid.axes)
+    defaults = grid.defaults
+    if idle := [key for key in given if key not in defaults and list(given[key]) != [None]]:
+        return f"{grid.optimizer.name} has no {' or '.join(idle)}, so that is ignored."
+    return None
 
 
 def _limit_runs(runs: int) -> None:
@@ -131,14 +167,16 @@ def _limit_runs(runs: int) -> None:
         raise InputError(f"That makes {runs:,} runs or more, and the limit is {MOST_RUNS:,}.")
 
 
-def _groups(problem: Problem, optimizer: Optimizer, own: dict[str, Any]) -> Iterator[Group]:
-    varied = {key: own[key] for key in (*optimizer.step.settings, "seed") if key != "memory"}
-    others = {key: values for key, values in own.items() if key not in varied}
+def _groups(problem: Problem, optimizer: Optimizer, axes: Axes) -> Iterator[Group]:
+    varied = {key: axes[key] for key in (*optimizer.step.settings, "seed") if key != "memory"}
+    others = {key: values for key, values in axes.items() if key not in varied}
     for values in itertools.product(*others.values()):
         shared = dict(zip(others, values, strict=True))
+        sizes = {key: shared.pop(key) for key in others if key in optimizer.defaults}
         check_start(problem, shared["init"])
-        shared["score_every"] = shared["score_every"] or _score_every(problem, shared)
-        yield Group(optimizer, shared, varied)
+        if shared["score_every"] is None:
+            shared["score_every"] = _score_every(problem, shared["steps"], sizes["batch_size"])
+        yield Group(optimizer, Training(**shared), sizes, varied)
 
 
 def check_start(problem: Problem, init: str | tuple[float, ...]) -> None:
@@ -146,8 +184,8 @@ def check_start(problem: Problem, init: str | tuple[float, ...]) -> None:
         raise InputError(f"init has {len(init)} weights, and the model has {problem.size}.")
 
 
-def _score_every(problem: Problem, shared: dict[str, Any]) -> int:
+def _score_every(problem: Problem, steps: int, batch_size: Value) -> int:
     """Every update on small data. Otherwise twice an epoch, or ten times in a shorter run."""
-    half_epoch = -(-len(problem.y) // (2 * rows_in(shared["batch_size"])))
-    every = 1 if problem.X.size <= SMALL else min(half_epoch, shared["steps"] // 10)
-    return int(max(1, every, -(-shared["steps"] // MOST_POINTS)))
+    half_epoch = -(-len(problem.y) // (2 * rows_in(batch_size)))
+    every = 1 if problem.X.size <= SMALL else min(half_epoch, steps // 10)
+    return max(1, every, -(-steps // MOST_POINTS))

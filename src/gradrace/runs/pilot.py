@@ -16,6 +16,7 @@ from gradrace.optimizers import rules
 from gradrace.optimizers.optimizer import Optimizer
 from gradrace.runs.grid import make_job
 from gradrace.runs.job import Job
+from gradrace.settings.keys import Conditions
 
 BUDGET = 500  # work for each run, in full gradients, as in a race on small data
 LEAST_BUDGET = 10
@@ -60,7 +61,7 @@ def _jobs(problem: Problem, l2: float) -> list[Job]:
     starts = int(np.clip(work // BUDGET, 1, STARTS))
     budget = np.clip(work // starts, LEAST_BUDGET, BUDGET)
     seeds = FIRST_SEED + np.arange(starts)
-    jobs = (make_job(pilot, {"l2": l2}, np.array([budget]), seeds) for pilot in PILOTS)
+    jobs = (make_job(pilot, Conditions(l2=l2), np.array([budget]), seeds) for pilot in PILOTS)
     return [replace(job, by_work=True) for job in jobs]
 
 

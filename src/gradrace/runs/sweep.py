@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import tee
 from typing import Any
 
@@ -14,7 +14,7 @@ from gradrace.core.loop import Trace
 from gradrace.optimizers.optimizer import Optimizer
 from gradrace.results.store import Results, runs_table
 from gradrace.runs import outcome
-from gradrace.runs.grid import Axes, Group, expand
+from gradrace.runs.grid import Grid, Group, expand
 from gradrace.runs.job import Job
 from gradrace.runs.runner import Runner
 from gradrace.runs.task import Task
@@ -28,14 +28,19 @@ class Sweep:
     groups: list[Group]
 
     @classmethod
-    def plan(cls, task: Task, optimizers: Sequence[Optimizer], axes: Axes) -> "Sweep":
-        return cls(task, expand(task.problem, [task.admit(o) for o in optimizers], axes))
+    def plan(cls, task: Task, grids: Sequence[Grid]) -> "Sweep":
+        admitted: dict[str, Optimizer] = {}  # once each, since the user's own is tried out
+        for grid in grids:
+            if repr(grid.optimizer) not in admitted:
+                admitted[repr(grid.optimizer)] = task.admit(grid.optimizer)
+        grids = [replace(grid, optimizer=admitted[repr(grid.optimizer)]) for grid in grids]
+        return cls(task, expand(task.problem, grids))
 
     def __len__(self) -> int:
         return sum(map(len, self.groups))
 
     def threshold(self, group: Group) -> float:
-        return self.task.threshold(group.shared["threshold"], group.shared["l2"])
+        return self.task.threshold(group.training.threshold, group.training.l2)
 
     def request(self) -> dict[str, Any]:
         optimizers = {group.optimizer.name: group.optimizer for group in self.groups}
@@ -47,7 +52,7 @@ class Sweep:
         }
 
     def jobs(self, group: Group) -> Iterator[Job]:
-        stop_below = self.threshold(group) if group.shared["stop"] else -math.inf
+        stop_below = self.threshold(group) if group.training.stop else -math.inf
         return group.jobs(self.task.problem, stop_below)
 
     def _traces(self, runner: Runner) -> Iterator[tuple[Group, Job, Trace]]:
@@ -101,12 +106,12 @@ class Sweep:
 
     def describe(self) -> dict[str, Any]:
         """The manifest."""
-        problems = [(self.threshold(group), group.shared["l2"]) for group in self.groups]
+        problems = [(self.threshold(group), group.training.l2) for group in self.groups]
         notes = dict.fromkeys(self.task.unreachable(*problem) for problem in problems)
         return {
             "kind": "sweep",
             "request": self.request(),
             "settings": self.settings(),
             "notes": [note for note in notes if note],
-            **self.task.describe(self.groups[0].shared["l2"]),
+            **self.task.describe(self.groups[0].training.l2),
         }

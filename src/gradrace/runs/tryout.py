@@ -19,6 +19,7 @@ from gradrace.optimizers.own_work import why_uncounted
 from gradrace.optimizers.rule_file import blame
 from gradrace.runs.grid import make_job
 from gradrace.runs.job import Job
+from gradrace.settings.keys import Conditions
 
 UPDATES = 8
 ROWS = 4096
@@ -34,7 +35,7 @@ def try_out(optimizer: Optimizer, problem: Problem) -> Optimizer:
     _ = step.fingerprint  # taken before the rule can change anything
     stride = slice(None, None, 1 + len(problem.y) // ROWS)
     sample = problem.on(problem.X[stride].copy(), problem.y[stride].copy())
-    job = make_job(optimizer, {}, np.arange(UPDATES + 1.0), np.zeros(1, np.int64))
+    job = make_job(optimizer, Conditions(), np.arange(UPDATES + 1.0), np.zeros(1, np.int64))
     first, second = run_plainly(sample, job), run_plainly(sample, job)
     file = optimizer.rule.__code__.co_filename
     if np.isnan(first.w).any():

@@ -1,100 +1,139 @@
-"""The keys that describe a run, and the values that each allows."""
+"""Every key: its name, type, check, help and default. docs/commands.md says more of each."""
 
-import math
-from collections.abc import Callable
-from numbers import Real
-from typing import Any
+from dataclasses import dataclass
+from typing import Annotated, Any
 
-import numpy as np
-
-from gradrace.core.loop import SCHEDULES
-from gradrace.core.sampling import SAMPLINGS
-from gradrace.errors import InputError, unknown
-
-Check = Callable[[str, Any], Any]
+from gradrace.settings import checks
+from gradrace.settings.checks import anything, choice, count, not_negative, number, text
+from gradrace.settings.record import Key, Record
 
 INITS = ("normal", "zeros")
-DEFAULTS: dict[str, Any] = {
-    "steps": 1000,
-    "init": "normal",
-    "sampling": "shuffle",
-    "schedule": "constant",
-    "l2": 0.0,
-    "threshold": None,
-    "score_every": None,
-    "stop": False,
-    "seed": 0,
+SAMPLINGS = ("shuffle", "random", "ordered")
+SCHEDULES = ("constant", "inverse_sqrt", "cosine")
+
+_several = count(1, 10_000)
+_work = number(lambda value: 1 <= value <= 1e7, "a number from 1 to 10,000,000")
+_share = number(lambda value: 0 <= value < 1, "the share of rows to hold out, from 0 to below 1")
+
+
+@dataclass(frozen=True)
+class Groups(Record):
+    """Each picks a file in the folder of its name, in conf/ or in --config-dir."""
+
+    optimizer: Annotated[str, Key(text, "The update rule, or FILE.py with your own")] = "adam"
+    model: Annotated[str | None, Key(text, "Unset, logistic; or a network, given hidden")] = None
+    sweep: Annotated[str | None, Key(text, "A stored grid, with -m")] = None
+
+
+@dataclass(frozen=True)
+class Source(Record):
+    """What is learned from."""
+
+    data: Annotated[str, Key(text, "cleveland, blobs, xor or a file", literal=True)] = "cleveland"
+
+
+@dataclass(frozen=True)
+class Table(Record):
+    """How a file becomes rows to train and test on."""
+
+    label: Annotated[
+        str | int | None, Key(checks.column, "The column to predict. Unset, the last", literal=True)
+    ] = None
+    positive: Annotated[object, Key(anything, "The label's values for 1", literal=True)] = None
+    drop: Annotated[object, Key(anything, "Columns to leave out, or none", literal=True)] = ()
+    missing: Annotated[
+        str | None, Key(choice("drop", "impute"), "drop or impute. Unset, drop up to a third")
+    ] = None
+    test_size: Annotated[float, Key(_share, "The share of rows to hold out")] = 0.2
+    scale_on: Annotated[str, Key(choice("train", "all"), "Scale on train or all rows")] = (
+        "train"
+    )
+    gaps: Annotated[object, Key(anything, "Cells that mean missing, or none", literal=True)] = None
+    sheet: Annotated[str | None, Key(text, "A workbook's sheet", literal=True)] = None
+    encoding: Annotated[str | None, Key(text, "A text file's encoding", literal=True)] = None
+
+
+@dataclass(frozen=True)
+class Conditions(Record):
+    """What every run has, alone or in a race."""
+
+    init: Annotated[
+        str | tuple[float, ...], Key(checks.choice_or_weights(*INITS), ", ".join(INITS))
+    ] = "normal"
+    sampling: Annotated[str, Key(choice(*SAMPLINGS), ", ".join(SAMPLINGS))] = "shuffle"
+    schedule: Annotated[str, Key(choice(*SCHEDULES), ", ".join(SCHEDULES))] = "constant"
+    l2: Annotated[float, Key(not_negative, "The penalty on all weights but the biases")] = 0.0
+    threshold: Annotated[float | None, Key(not_negative, "The loss to reach")] = None
+    seed: Annotated[int, Key(count(0, 2**32 - 1), "Seeds the starting weights and the batches")] = 0
+
+
+@dataclass(frozen=True)
+class Tunable(Record):
+    """Unset, the optimizer's file decides. A race tunes them."""
+
+    alpha: Annotated[float | None, Key(checks.positive, "The step size")] = None
+    beta: Annotated[float | None, Key(checks.fraction, "Momentum, or Adam's first decay")] = None
+    batch_size: Annotated[int | str | None, Key(checks.rows, "Rows in a batch, or full")] = None
+
+
+@dataclass(frozen=True)
+class Training(Conditions, Tunable):
+    """One run, or the runs of a sweep."""
+
+    steps: Annotated[int, Key(count(0, 10**10), "The budget, in updates")] = 1000
+    score_every: Annotated[int | None, Key(count(1, 10**10), "Updates between two losses")] = None
+    stop: Annotated[bool, Key(checks.flag, "Whether a run ends at the threshold")] = False
+
+
+@dataclass(frozen=True)
+class Racing(Conditions):
+    """A race. Unset, the data's size decides."""
+
+    budget: Annotated[float | None, Key(_work, "The work that one run may do")] = None
+    studies: Annotated[int | None, Key(_several, "Independent tunings of each racer")] = None
+    trials: Annotated[int | None, Key(_several, "Settings that a study tries")] = None
+    tuning_seeds: Annotated[int | None, Key(_several, "Seeds that a trial runs on")] = None
+    seeds: Annotated[int | None, Key(_several, "Fresh seeds for a study's best setting")] = None
+
+
+@dataclass(frozen=True)
+class Place(Record):
+    """Where the work is done and kept."""
+
+    out: Annotated[str | None, Key(text, "The folder for the results", literal=True)] = (
+        None
+    )
+    cluster: Annotated[str | None, Key(text, "local, or tcp://HOST:PORT", literal=True)] = None
+
+
+@dataclass(frozen=True)
+class Pipeline(Record):
+    """For reproduce and DVC."""
+
+    url: Annotated[str | None, Key(text, "Download Cleveland from uci, or an address")] = None
+    optimizers: Annotated[
+        tuple[str, ...], Key(checks.names, "Those that are trained and swept")
+    ] = ("gd", "sgd", "newton", "adam")
+    seeds: Annotated[int | None, Key(_several, "For each setting. Unset, up to 32")] = None
+
+
+RECORDS = (Groups, Source, Table, Conditions, Tunable, Training, Racing, Place)
+KEYS = {name: key for record in RECORDS for name, key in record.declared().items()}
+
+# Keys whose defaults stand in the files of conf/optimizer/.
+FURTHER = {
+    "beta2": checks.fraction,
+    "decay": checks.fraction,
+    "eps": checks.positive,
+    "weight_decay": not_negative,
+    "memory": count(1, 1000),
 }
-RUN_KEYS = ("alpha", "beta", "batch_size", *DEFAULTS)
 
 
-def check(key: str, value: Any, like: Any = None) -> Any:
-    """The value in its plain form. A setting of the user's own is a number `like` its default."""
-    if key not in CHECKS and isinstance(like, int):
-        return _whole(key, int(value) if isinstance(value, bool) else value)
-    return CHECKS.get(key, _any_number)(key, value)
-
-
-def _number(allowed: Callable[[float], bool], words: str, kind: type = float) -> Check:
-    def check_number(key: str, value: Any) -> Any:
-        is_number = isinstance(value, Real) and not isinstance(value, bool)
-        if not (is_number and abs(value) < 1e308 and allowed(value) and kind(value) == value):
-            raise InputError(f"{key} must be {words}, not {value!r}.")
-        return kind(value)
-
-    return check_number
-
-
-def _count(least: int, most: int, besides: str = "") -> Check:
-    words = f"{besides}a whole number from {least} to {most:,}"
-    return _number(lambda value: least <= value <= most, words, int)
-
-
-def _choice(choices: tuple[str, ...]) -> Check:
-    def check_choice(key: str, value: Any) -> Any:
-        if not isinstance(value, str) or value not in choices:
-            raise unknown(key, value, choices)
-        return value
-
-    return check_choice
-
-
-def _batch_size(key: str, value: Any) -> int | str:
-    return "full" if str(value) == "full" else int(_count(1, 10**12, "full or ")(key, value))
-
-
-def _init(key: str, value: Any) -> Any:
-    """A name or, from Python, the weights themselves."""
-    if isinstance(value, str) or np.ndim(value) != 1:
-        return _choice(INITS)(key, value)
-    return tuple(_any_number("each starting weight", w) for w in np.asarray(value).tolist())
-
-
-def _flag(key: str, value: Any) -> bool:
-    if not isinstance(value, bool | np.bool_):
-        raise InputError(f"{key} must be true or false, not {value!r}.")
-    return bool(value)
-
-
-_any_number = _number(math.isfinite, "a number")
-_whole = _number(math.isfinite, "a whole number, as its default is", int)
-_positive = _number(lambda value: value > 0, "a number above 0")
-_not_negative = _number(lambda value: value >= 0, "a number that is 0 or more")
-_fraction = _number(lambda value: 0 <= value < 1, "a number from 0 up to, but not including, 1")
-
-CHECKS: dict[str, Check] = {
-    **dict.fromkeys(["alpha", "eps"], _positive),
-    **dict.fromkeys(["beta", "beta2", "decay"], _fraction),
-    **dict.fromkeys(["l2", "threshold", "weight_decay"], _not_negative),
-    **dict.fromkeys(["studies", "trials", "seeds", "tuning_seeds"], _count(1, 10_000)),
-    "budget": _number(lambda value: 1 <= value <= 1e7, "a number from 1 to 10,000,000"),
-    "batch_size": _batch_size,
-    "memory": _count(1, 1000),
-    "steps": _count(0, 10**10),
-    "score_every": _count(1, 10**10),
-    "seed": _count(0, 2**32 - 1),
-    "init": _init,
-    "sampling": _choice(SAMPLINGS),
-    "schedule": _choice(SCHEDULES),
-    "stop": _flag,
-}
+def check(name: str, value: Any, like: object = None) -> Any:
+    """One value in its plain form. A setting of the user's own is a number `like` its default."""
+    if name in Training.declared():
+        return KEYS[name].check(name, value)
+    if name not in FURTHER and isinstance(like, int):
+        return checks.whole(name, int(value) if isinstance(value, bool) else value)
+    return FURTHER.get(name, checks.finite)(name, value)

@@ -3,18 +3,18 @@
 from pathlib import Path
 
 from gradrace import datasets
-from gradrace.cli.config import DATA_KEYS, Config
+from gradrace.cli.config import Config
 from gradrace.cli.stages.layout import CHECKOUT, Layout
 from gradrace.files import replacing
 
 
 def download(config: Config, at: Layout) -> None:
-    print(datasets.download(at.raw, config["pipeline.url"]))
+    print(datasets.download(at.raw, config.pipeline.url))
 
 
 def preprocess(config: Config, at: Layout) -> None:
-    data = str(config["data"])
-    dataset = datasets.load(at.raw if data == "cleveland" else data, **config.pick(DATA_KEYS))
+    data = config.data
+    dataset = datasets.load(at.raw if data == "cleveland" else data, **vars(config.table))
     datasets.save(dataset, at.processed)
     print(*dataset.audit["lines"], sep="\n")
     if at == CHECKOUT:

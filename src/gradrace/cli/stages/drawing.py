@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 def plot(config: "Config", at: Layout) -> None:
-    finish(at.outputs, config["pipeline.optimizers"], "make figures", {"kind": "pipeline"})
+    finish(at.outputs, config.pipeline.optimizers, "make figures", {"kind": "pipeline"})
 
 
 def finish(folder: Path, optimizers: Sequence[str], command: str, request: dict[str, Any]) -> None:

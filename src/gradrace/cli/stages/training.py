@@ -1,27 +1,28 @@
 """The stages that train, and those that time. Times are kept apart, since they never repeat."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from gradrace.cli.config import Config, configure, experiment
+from gradrace.cli.common import find_optimizers, optimizer_of, task_of
+from gradrace.cli.config import Config, configs, experiment
 from gradrace.cli.stages.layout import POSTS, SWEEPS, Layout
 from gradrace.datasets import restore
 from gradrace.errors import unknown
 from gradrace.files import write_csv, write_text
-from gradrace.optimizers.optimizer import built_in, resolve, resolve_all
 from gradrace.posts import experiments
 from gradrace.race.pace import clock
 from gradrace.race.race import Race
-from gradrace.race.terms import COUNTS, SHARED
 from gradrace.results.store import Results, read
 from gradrace.results.summary import bands, by_setting
 from gradrace.runs.clock import time_to_threshold
+from gradrace.runs.grid import Grid
 from gradrace.runs.runner import running
 from gradrace.runs.sweep import Sweep
 from gradrace.runs.task import Task
-from gradrace.settings.keys import RUN_KEYS, check
+from gradrace.settings.keys import Training
 
 MOST_SEEDS, FEWEST_SEEDS = 32, 3
 FULL_SIZE = 2**14  # elements of X up to which a setting gets the most seeds
@@ -51,8 +52,9 @@ def sweep(config: Config, at: Layout, optimizer: str) -> None:
     """Each sweep over a key that this optimizer tunes."""
     folder, task = at.outputs / "sweeps" / optimizer, _task(config, at)
     folder.mkdir(parents=True, exist_ok=True)
+    tuned = optimizer_of(config.choosing(optimizer=optimizer)).tune
     for key in SWEEPS:
-        if key in resolve(optimizer).tune:
+        if key in tuned:
             _run(_plan_sweep(config, task, key, optimizer)).write(folder / key)
 
 
@@ -77,40 +79,46 @@ def time_runs(config: Config, at: Layout) -> None:
     task = _task(config, at)
     studies = [
         (plan_training(config, task, name), read(at.outputs / "train" / name))
-        for name in config["pipeline.optimizers"]
+        for name in config.pipeline.optimizers
     ]
     paces = clock(_plan_race(config, task), read(at.outputs / "race"))
     _write_times(at, "runs", {"bars": time_to_threshold(studies), "clock": paces})
 
 
 def plan_training(config: Config, task: Task, optimizer: str) -> Sweep:
-    if optimizer not in built_in():  # DVC would not see an edit to any other file
-        raise unknown("optimizer for the pipeline", optimizer, built_in())
-    axes = {key: [value] for key, value in config.pick(RUN_KEYS).items()}
-    return Sweep.plan(task, [resolve(optimizer)], axes | {"seed": _seeds(config, task)})
+    available = config.command.available("optimizer")
+    if optimizer not in available:  # DVC would not see an edit to any other file
+        raise unknown("optimizer for the pipeline", optimizer, available)
+    chosen = config.choosing(optimizer=optimizer)
+    seeds = {"seed": _seeds(config, task)}
+    return Sweep.plan(task, [Grid(optimizer_of(chosen), chosen.training, seeds)])
 
 
 def _plan_sweep(config: Config, task: Task, name: str, optimizer: str) -> Sweep:
     """What the sweep's file sets, on the pipeline's problem."""
-    file = configure([f"sweep={name}"])
-    axes = {key: [config[key]] for key in ("init", "schedule", "l2", "threshold")}
-    axes |= {key: file.values(key) for key in ("steps", "sampling", "stop", *file.given)}
-    optimizers = resolve_all(axes.pop("optimizer", [optimizer]))
-    return Sweep.plan(task, optimizers, axes | {"seed": _seeds(config, task)})
+    command = config.command.without(Training.declared()).choosing(sweep=name, optimizer=optimizer)
+    ours, grids = config.training, []
+    for file in configs(command):
+        theirs = file.training
+        training = replace(ours, steps=theirs.steps, sampling=theirs.sampling, stop=theirs.stop)
+        training = replace(training, alpha=None, beta=None, batch_size=None, score_every=None)
+        axes = {**file.composed.swept, "seed": _seeds(config, task)}
+        grids.append(Grid(optimizer_of(file), training, axes))
+    return Sweep.plan(task, grids)
 
 
 def _plan_race(config: Config, task: Task) -> Race:
-    return Race.plan(task, ["all"], config.pick([*COUNTS, *SHARED]))
+    return Race.plan(task, ["all"], config.racing, find_optimizers(config))
 
 
 def _task(config: Config, at: Layout) -> Task:
-    return Task(restore(at.processed), hidden=config["hidden"])
+    return task_of(config, restore(at.processed))
 
 
 def _seeds(config: Config, task: Task) -> range:
     fitting = np.clip(MOST_SEEDS * FULL_SIZE // task.problem.X.size, FEWEST_SEEDS, MOST_SEEDS)
-    first, count = check("seed", config["seed"]), config["pipeline.seeds"]
-    return range(first, first + check("seeds", fitting if count is None else count))
+    first = config.training.seed
+    return range(first, first + (config.pipeline.seeds or int(fitting)))
 
 
 def _run(plan: Sweep) -> Results:
