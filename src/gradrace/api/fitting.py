@@ -54,7 +54,7 @@ class Run:
         return self.updates_to_threshold is not None
 
     def predict(self, rows: object) -> NDArray[np.generic]:
-        """Each row's label, as the data spelled it. The rows are raw, as `load` or `fit` got them."""
+        """Each row's label, as the data spelled it. Rows are raw, as `load` or `fit` got them."""
         if not np.isfinite(self.w).all():
             raise InputError("This run diverged, so it predicts nothing. Lower alpha.")
         data = self._task.dataset
@@ -63,7 +63,8 @@ class Run:
         if classes is None:
             raise InputError(f"The model {self._task.model.name} predicts no labels.")
         is_mixed = len(set(map(type, data.classes))) > 1  # NumPy would turn them all into text
-        return np.array(data.classes, object if is_mixed else None)[classes.astype(int)]
+        labels = np.array(data.classes, object if is_mixed else None)
+        return labels.take(classes.astype(int))
 
 
 def fit(X: object, y: object = None, optimizer: object = "adam", **keys: Any) -> Run:

@@ -45,9 +45,7 @@ class Table(Record):
         str | None, Key(choice("drop", "impute"), "drop or impute. Unset, drop up to a third")
     ] = None
     test_size: Annotated[float, Key(_share, "The share of rows to hold out")] = 0.2
-    scale_on: Annotated[str, Key(choice("train", "all"), "Scale on train or all rows")] = (
-        "train"
-    )
+    scale_on: Annotated[str, Key(choice("train", "all"), "Scale on train or all rows")] = "train"
     gaps: Annotated[object, Key(anything, "Cells that mean missing, or none", literal=True)] = None
     sheet: Annotated[str | None, Key(text, "A workbook's sheet", literal=True)] = None
     encoding: Annotated[str | None, Key(text, "A text file's encoding", literal=True)] = None
@@ -100,9 +98,7 @@ class Racing(Conditions):
 class Place(Record):
     """Where the work is done and kept."""
 
-    out: Annotated[str | None, Key(text, "The folder for the results", literal=True)] = (
-        None
-    )
+    out: Annotated[str | None, Key(text, "The folder for the results", literal=True)] = None
     cluster: Annotated[str | None, Key(text, "local, or tcp://HOST:PORT", literal=True)] = None
 
 
