@@ -17,6 +17,10 @@ def table(**columns):
     return frame.assign(y=columns.get("y", frame.index % 2)).to_csv(sep=";", index=False)
 
 
+def audit(data):
+    return "\n".join(data.audit["lines"])
+
+
 def labelled(labels):
     return table(x=np.arange(len(labels)) + 0.5, y=labels)
 
@@ -65,14 +69,14 @@ def test_mixed_decimal_marks_are_refused(read):
 
 def test_a_scale_of_numbers_and_words_is_categories(read):
     data = read(table(children=["0", "1", "2", "3+"] * 5))
-    assert data.audit["categories"] == {"children": 4}
-    assert "children has numbers and words" in data.audit["notes"][0]
+    assert data.columns == ("children=1", "children=2", "children=3+", "bias")
+    assert "children has numbers and words" in audit(data)
 
 
 def test_spellings_of_a_category_are_merged(read):
-    data = read(table(city=["Bern", "bern ", "Bern", "Genève", "Gene\u0300ve", "None"]))
+    data = read(table(city=["Bern", "bern ", "Bern", "Bern.", "Genève", "Gene\u0300ve", "None"]))
     assert data.columns == ("city=Genève", "city=None", "bias")
-    assert "'bern' as 'Bern'" in data.audit["notes"][0]
+    assert "'bern' as 'Bern'" in audit(data)
 
 
 def test_columns_that_are_no_features_are_named(read):
@@ -85,7 +89,7 @@ def test_columns_that_are_no_features_are_named(read):
     data = read(table(**useless, x=[1, 2, 3, 4], zero=[0] * 4, tenth=[0.1] * 4, copy=[1, 2, 3, 4]))
     assert data.columns == ("x", "zero", "tenth", "copy", "bias")
     assert_array_equal(data.X[:, 1:3], 0)
-    assert list(data.audit["left_out"]) == list(useless)
+    assert all(f"): {name}." in audit(data) for name in useless)
     assert "Left out (an identifier or free text): name." in data.audit["lines"]
 
 
@@ -106,7 +110,7 @@ def test_a_count_is_a_feature_where_it_is_the_only_one_or_starts_again(read):
 
 def test_codes_that_are_partly_digits_are_no_numbers(read):
     codes = [f"AB-{900 + i}" if i % 5 == 0 else str(31000 + 7 * i) for i in range(30)]
-    assert list(read(table(ticket=codes, x=np.sin(range(30)))).audit["left_out"]) == ["ticket"]
+    assert read(table(ticket=codes, x=np.sin(range(30)))).columns == ("x", "bias")
 
 
 def test_a_column_of_rare_levels_only_adds_nothing():
@@ -121,7 +125,7 @@ def test_a_column_of_rare_levels_only_adds_nothing():
 def test_a_likely_identifier_is_kept_with_a_warning(read):
     data = read(table(code=range(1000, 1180, 3)))
     assert data.columns == ("code", "bias")
-    assert "drop=code" in data.audit["notes"][0]
+    assert "drop=code" in audit(data)
 
 
 def test_a_frame_of_many_types():
@@ -201,7 +205,7 @@ def test_bad_labels(read, labels, options, message):
 )
 def test_drop(read, drop, left):
     text = table(**{name: [1.5, 2.5, 3.5] for name in ("a", "b", "c, d", "[a,b]")})
-    assert len(read(text, drop=drop).audit["numbers"]) == left
+    assert len(read(text, drop=drop).columns[:-1]) == left
 
 
 def test_nothing_fitted_sees_a_test_row():
@@ -245,17 +249,17 @@ def test_gaps_names_further_values(read):
     data = read(
         table(x=[-9, 50, 60, 70, 55, 65], c=[*"aab", "unknown", *"ba"]), gaps="[-9,unknown]"
     )
-    assert data.audit["gaps"] == {"x": 1, "c": 1}
+    assert "Gaps: x (1), c (1)." in audit(data)
 
 
 def test_repeated_rows_are_counted(read):
-    audit = read(table(x=[*range(10)] * 3), test_size=0.5).audit
+    data = read(table(x=[*range(10)] * 3), test_size=0.5)
     train, test = split(30, 0.5)
-    assert audit["repeated_rows"] == 20
-    assert audit["test_rows_in_training"] == np.isin(test % 10, train % 10).sum()
+    leaked = np.isin(test % 10, train % 10).sum()
+    assert f"rows: 20. Test rows that also stand in training: {leaked} of 15." in audit(data)
 
 
 def test_the_audit_of_a_wide_table_is_short(read, tmp_path):
-    audit = read(table(**{f"c{j}": [0.5, j, 2] for j in range(500)})).audit
-    assert len("\n".join(audit["lines"])) < 500
-    assert str(tmp_path) not in str(audit)
+    data = read(table(**{f"c{j}": [0.5, j, 2] for j in range(500)}))
+    assert len(audit(data)) < 500
+    assert str(tmp_path) not in str(data.audit)

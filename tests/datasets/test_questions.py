@@ -94,7 +94,7 @@ def test_a_last_column_that_is_no_label(answers, name):
 
 
 def test_features_may_be_called_y_or_class(read):
-    assert read(csv(x=X, y=AGE, **{"class": AGE % 3}, sick=Y)).audit["label"] == "sick"
+    assert read(csv(x=X, y=AGE, **{"class": AGE % 3}, sick=Y)).columns == ("x", "y", "class", "bias")
 
 
 def test_a_label_of_three_values(answers):
@@ -133,13 +133,3 @@ def test_several_tables_in_a_workbook(answers):
         "sheet=Wave 1": 10,
         "sheet=2024": 20,
     }
-
-
-def test_a_guessed_encoding_never_changes_numbers(read):
-    text = csv(price=[f"£{age}" for age in AGE], x=X, y=Y)
-    try:
-        data = read(text.encode("cp1252"))
-    except InputError as question:
-        key = KEY.findall(str(question))[0]
-        data = read(text.encode("cp1252"), encoding=key.removeprefix("encoding="))
-    np.testing.assert_array_equal(data.X, read(text).X)

@@ -148,6 +148,12 @@ def test_encodings(read, name, encoding):
     assert read(content).columns[0] == name
 
 
+@pytest.mark.parametrize("amount", ["£{}", "¥{}", "€{}", "{} €", "1\xa0{:03}"])
+def test_a_guessed_encoding_does_not_change_amounts(read, amount):
+    frame = FRAME.assign(age=FRAME.age.map(amount.format)).drop(columns="city")
+    assert_allclose(read(frame.to_csv(index=False).encode("cp1252")).X[:, 0], EXPECTED.X[:, 0])
+
+
 def test_a_named_encoding_is_used_or_refused(read):
     content = PLAIN.replace("age", "wiek ż").encode("cp1250")
     assert read(content, encoding="cp1250").columns[0] == "wiek ż"

@@ -80,6 +80,14 @@ def test_rows_that_do_not_fit(data, rows, message):
         data.transform(rows)
 
 
+def test_numbered_columns_are_places_unless_training_had_those_names(read):
+    frame = pd.DataFrame([[0, 1.5, 7, 3], [1, 2.5, 4, 9], [0, 0.5, 5, 1]])
+    data = read(frame.to_csv(header=False, index=False), label="x1", drop="x4")
+    assert_array_equal(data.transform(pd.DataFrame(frame[[1, 2, 3]].to_numpy())), data.X)
+    data = load(frame[[3, 1, 2, 0]], test_size=0)
+    assert_array_equal(data.transform(frame), data.X)
+
+
 def test_gaps_are_filled_only_if_training_filled_them(read):
     with pytest.raises(InputError, match=r"'dose' has a gap in row 3.*impute"):
         read(TEXT, gaps=-9).transform(RAW)

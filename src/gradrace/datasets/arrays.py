@@ -2,14 +2,10 @@
 
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
 from gradrace.datasets.dataset import Dataset
-from gradrace.datasets.labels import class_labels, class_numbers
-from gradrace.datasets.matrix import USE_LOAD, Floats, as_array, as_matrix
+from gradrace.datasets.labels import encode_labels
+from gradrace.datasets.matrix import USE_LOAD, as_array, as_matrix
 from gradrace.datasets.phrases import counted, default_names, listed, shown
-from gradrace.datasets.preparation import AsGiven
 from gradrace.errors import InputError
 
 
@@ -23,7 +19,8 @@ def from_arrays(X: object, y: object) -> Dataset:
             f"X has {counted(rows, 'row')}, but y has shape {labels.shape}. Give one label per row."
         )
     require_same_index(X, y)
-    target, classes = _encode(labels.ravel())
+    remedy = f"Make two classes, as in y > 0, or give positive= to {USE_LOAD}."
+    target, classes = encode_labels(labels.ravel(), None, "y", remedy)
     names = tuple(map(str, getattr(X, "columns", ())))
     lines = [f"{counted(rows, 'row')} × {counted(width, 'column')}, used as given."]
     if classes != (0, 1):
@@ -38,7 +35,6 @@ def from_arrays(X: object, y: object) -> Dataset:
         columns=names or default_names(width),
         audit={"lines": lines},
         classes=classes,
-        preparation=AsGiven(by_name=bool(names)),
     )
 
 
@@ -49,20 +45,3 @@ def require_same_index(X: Any, y: Any) -> None:
             "X and y have different indexes, so it is unclear which label belongs to which row. "
             "Pass y.loc[X.index] to pair them by index, or y.to_numpy() to pair them by position."
         )
-
-
-def _encode(y: NDArray[Any]) -> tuple[Floats, tuple[object, ...]]:
-    """Each row's class, and each class's label."""
-    if y.dtype.kind in "biuf":
-        zeros, ones = np.count_nonzero(y == 0), np.count_nonzero(y == 1)
-        if zeros and ones and zeros + ones == len(y):
-            return y.astype(np.float64, copy=False), tuple(np.array([0, 1], y.dtype).tolist())
-    import pandas as pd
-
-    codes, distinct = pd.factorize(y)
-    if codes.min() < 0:
-        raise InputError(f"y is missing (NaN) at index {codes.argmin()}. Remove unlabelled rows.")
-    values = distinct.tolist()
-    remedy = f"Make two classes, as in y > 0, or give positive= to {USE_LOAD}."
-    numbers = class_numbers(values, None, "y", remedy)
-    return np.array(numbers, dtype=np.float64)[codes], class_labels(values, numbers)

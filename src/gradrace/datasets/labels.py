@@ -2,7 +2,12 @@
 
 import re
 from collections.abc import Sequence
+from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
+from gradrace.datasets.matrix import Floats
 from gradrace.datasets.options import as_typed, folded, items
 from gradrace.datasets.phrases import listed, plain, shown
 from gradrace.errors import InputError
@@ -18,8 +23,26 @@ MOST_GRADES = 20  # a label with more values is a measurement, so none is offere
 Key = float | str
 
 
-def class_numbers(values: Sequence[object], positive: object, what: str, remedy: str) -> list[int]:
-    """The class of each distinct value. `remedy` is for a label with too few or too many."""
+def encode_labels(
+    y: NDArray[Any], positive: object, what: str, remedy: str = ""
+) -> tuple[Floats, tuple[object, ...]]:
+    """Each row's class, and each class's label. `remedy` is for a label with too many values."""
+    if y.dtype.kind in "biuf" and positive is None:
+        zeros, ones = np.count_nonzero(y == 0), np.count_nonzero(y == 1)
+        if zeros and ones and zeros + ones == len(y):
+            return y.astype(np.float64, copy=False), tuple(np.array([0, 1], y.dtype).tolist())
+    import pandas as pd
+
+    codes, distinct = pd.factorize(y, sort=y.dtype != object)
+    if codes.min() < 0:
+        raise InputError(f"y is missing (NaN) at index {codes.argmin()}. Remove unlabelled rows.")
+    values = distinct.tolist()
+    numbers = class_numbers(values, positive, what, remedy or offer_positive(values))
+    return numbers[codes], class_labels(values, numbers)
+
+
+def class_numbers(values: Sequence[object], positive: object, what: str, remedy: str) -> Floats:
+    """The class of each distinct value."""
     keys = [comparable(value) for value in values]
     found = f"{what} holds {listed(map(shown, values), 10)}"
     distinct = set(keys)
@@ -33,14 +56,14 @@ def class_numbers(values: Sequence[object], positive: object, what: str, remedy:
         chosen = {max(distinct, key=lambda key: _positivity(key, distinct))}
     else:
         raise InputError(f"{found}: {len(distinct):,} values, not two. {remedy}")
-    return [int(key in chosen) for key in keys]
+    return np.array([key in chosen for key in keys], dtype=np.float64)
 
 
-def class_labels(values: Sequence[object], numbers: Sequence[int]) -> tuple[object, ...]:
+def class_labels(values: Sequence[object], numbers: Floats) -> tuple[object, ...]:
     """What `Dataset.classes` holds, given the distinct values and the class of each."""
-    members: list[dict[Key, object]] = [{} for _ in range(max(numbers) + 1)]
+    members: list[dict[Key, object]] = [{}, {}]
     for value, number in zip(values, numbers, strict=True):
-        members[number].setdefault(comparable(value), value)
+        members[int(number)].setdefault(comparable(value), value)
     spelled = [list(group.values()) for group in members]
     if all(len(group) == 1 for group in spelled):
         return tuple(group[0] for group in spelled)

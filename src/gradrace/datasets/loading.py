@@ -96,12 +96,12 @@ def _from_file(path: Path, options: Options) -> Dataset:
 
 
 def _read(path: Path, options: Options) -> Dataset:
-    from gradrace.datasets.libsvm import is_libsvm, load_libsvm
+    from gradrace.datasets.libsvm import LIBSVM, load_libsvm
     from gradrace.datasets.prepare import prepare
     from gradrace.datasets.reading.formats import read_bytes, read_table
 
     raw = read_bytes(path)
-    if is_libsvm(raw):
+    if LIBSVM.match(raw):
         return load_libsvm(path.name, raw, options)
     table = read_table(raw, options)
     del raw  # frees its memory for the matrix

@@ -4,7 +4,7 @@ scikit-learn takes over a second to import, so only the functions that call it i
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from gradrace.errors import InputError
 
 Rows = NDArray[np.int64]
 Floats = NDArray[np.float64]
+Mask = NDArray[np.bool_]
 USE_LOAD = "gradrace.load(frame, label=...)"
 BLOCK_CELLS = 2**18  # a block of rows this large stays in the cache, and its copies cost little
 
@@ -59,24 +60,19 @@ def split(count: int, test_size: float) -> tuple[Rows, Rows]:
     return train, test
 
 
-def fit_scaler(X: Floats) -> tuple[tuple[float, ...], tuple[float, ...]]:
-    """The mean and the scale of each column but the bias."""
+def fit_scaler(X: Floats) -> tuple[Floats, Floats]:
+    """The mean and the scale of each column. Those of the bias, which is last, leave it alone."""
     from sklearn.preprocessing import StandardScaler
 
     scaler = StandardScaler()
     for rows in blocks(*X.shape):
-        scaler.partial_fit(X[rows, :-1])
+        scaler.partial_fit(X[rows])
     # The scaler only shifts a constant column, by a mean that may be off by rounding. What is
     # left must be exactly zero, or Newton's method would take it for a second bias.
     is_constant = scaler.scale_ != np.sqrt(scaler.var_)
-    mean = np.where(is_constant, X[0, :-1], scaler.mean_)
-    return tuple(mean.tolist()), tuple(scaler.scale_.tolist())
-
-
-def standardize(X: Floats, mean: Sequence[float], scale: Sequence[float]) -> None:
-    """In place, and leaving the bias as it is."""
-    X -= [*mean, 0.0]
-    X /= [*scale, 1.0]
+    mean = np.where(is_constant, X[0], scaler.mean_)
+    mean[-1] = 0
+    return mean, scaler.scale_
 
 
 def with_bias(X: Floats) -> Floats:

@@ -1,23 +1,71 @@
 """Read a column of text as numbers, or find that it holds categories, or say what is wrong."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
-from gradrace.datasets.matrix import Floats
+from gradrace.datasets.features import Column
+from gradrace.datasets.labels import comparable
+from gradrace.datasets.matrix import Floats, Mask
 from gradrace.datasets.phrases import shown
-from gradrace.datasets.preparation import Notation
-from gradrace.datasets.spelling import GAPS, GROUPING, NUMBER, NUMERIC_GAPS, SYMBOL, WITH_DECIMAL
-from gradrace.datasets.table import Mask, Table, is_text, matches
+from gradrace.datasets.spelling import (
+    GAPS,
+    GROUPING,
+    NUMBER,
+    NUMERIC_GAPS,
+    SYMBOL,
+    WITH_DECIMAL,
+    Notation,
+)
+from gradrace.datasets.table import Table, is_text, matches
 from gradrace.errors import InputError
 
+LARGEST = 1e150  # its square still fits a float
 FEW = 12  # the most values that a scale such as 0, 1, 2, 3+ is taken to have
 QUANTITY = rf"^-?(?P<prefix>{SYMBOL}?) ?{NUMBER} ?(?P<suffix>{SYMBOL}|[\pL°][\pL/]*|)$"
 CODE = r"^[A-Z].*\d{3}|\d{3}[-/]?[A-Z]$"  # such as QX 4100 or 70037B
+
+
+def detect_numbers(table: Table, name: str, mark: str | None, gaps: Sequence[str]) -> Column | None:
+    """None for categories. `mark` is the decimal mark that the table proves, if it proves one."""
+    cells = table.cells[name]
+    # 1.500 is plain only where the table is known to use decimal points.
+    in_doubt = is_text(cells) and mark != "." and pc.any(pc.match_substring(cells, ".")).as_py()
+    if not in_doubt and (values := plain_numbers(cells)) is not None:
+        return _column(table, name, values, gaps, Notation(mark or "."))
+    if not is_text(cells):
+        return None
+    written = Written(table, name, gaps)
+    if (notation := written.notation(mark)) is None:
+        return None
+    return _column(table, name, written.numbers(notation), gaps, notation)
+
+
+def read_numbers(table: Table, name: str, gaps: Sequence[str], notation: Notation) -> Column:
+    """A column that is known to hold numbers in this notation."""
+    values = None if is_text(table.cells[name]) else plain_numbers(table.cells[name])
+    if values is None:
+        values = Written(table, name, gaps).numbers(notation)
+    return _column(table, name, values, gaps, notation)
+
+
+def _column(
+    table: Table, name: str, values: Floats, gaps: Sequence[str], notation: Notation
+) -> Column:
+    """With the user's gaps emptied, however they are written: -9 is -9.0 too."""
+    if codes := [code for code in map(comparable, gaps) if isinstance(code, float)]:
+        values = np.where(np.isin(values, codes), np.nan, values)
+    if (too_large := np.abs(values) > LARGEST).any():
+        index = int(too_large.argmax())
+        raise InputError(
+            f"Column {name!r} has {shown(table.cells[name][index].as_py())} in row "
+            f"{table.rows[index]}, which is too large to scale. Change it, or empty it."
+        )
+    return Column(name, values, notation=notation)
 
 
 def plain_numbers(cells: pa.ChunkedArray) -> Floats | None:
@@ -53,23 +101,14 @@ def decimal_mark(table: Table) -> str | None:
     return "." if proves_point else ","
 
 
-@dataclass(frozen=True)
 class Written:
     """A column of text that may be numbers as people write them. Each distinct cell stands once."""
 
-    table: Table
-    name: str
-    cells: pa.Array
-    tidy: pa.Array  # the same with ordinary digits, spaces and minus signs, and nulls for gaps
-    codes: NDArray[np.int32]  # each row's position in `cells`
-    counts: NDArray[np.int64]
-
-    @classmethod
-    def of(cls, table: Table, name: str, gaps: tuple[str, ...]) -> "Written":
-        encoded = table.text(name).fill_null("").combine_chunks().dictionary_encode()
-        cells, codes = encoded.dictionary, np.asarray(encoded.indices)
-        tidy = with_nulls(_tidied(cells), [*NUMERIC_GAPS, *gaps])
-        return cls(table, name, cells, tidy, codes, np.bincount(codes, minlength=len(cells)))
+    def __init__(self, table: Table, name: str, gaps: Sequence[str]) -> None:
+        self.table, self.name = table, name
+        self.cells, self.codes = table.factorized(name)
+        self.counts = np.bincount(self.codes, minlength=len(self.cells))
+        self.tidy = with_nulls(_tidied(self.cells), [*NUMERIC_GAPS, *gaps])
 
     def notation(self, table_mark: str | None) -> Notation | None:
         """How the numbers are written, or None for a column of categories."""
@@ -140,6 +179,7 @@ def with_nulls(text: pa.ChunkedArray, gaps: list[str]) -> pa.ChunkedArray:
 
 
 def _tidied(cells: pa.Array) -> pa.Array:
+    """With ordinary digits, spaces and minus signs, in lower case."""
     cells = pc.utf8_trim_whitespace(pc.utf8_normalize(cells, "NFKC"))
     # Accountants write -5 as (5) or 5-.
     if pc.any(pc.or_(pc.ends_with(cells, ")"), pc.ends_with(cells, "-"))).as_py():

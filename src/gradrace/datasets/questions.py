@@ -8,10 +8,11 @@ import re
 import numpy as np
 import pyarrow as pa
 
-from gradrace.datasets.columns import Column
+from gradrace.datasets.features import Column
+from gradrace.datasets.matrix import Mask
 from gradrace.datasets.options import Options, as_typed, folded
-from gradrace.datasets.phrases import either, listed, plain
-from gradrace.datasets.table import Mask, Table
+from gradrace.datasets.phrases import counted, either, listed, plain
+from gradrace.datasets.table import Table
 from gradrace.errors import InputError
 
 SURE_LABEL = re.compile(r"target|label")
@@ -43,7 +44,7 @@ def check_label(last: Column, features: list[Column], options: Options) -> None:
     if _could_be_label(last) or options.positive is not None:
         rivals.append(last)
     else:
-        cause += f", which has {len(last.distinct()):,} values"
+        cause += f", which has {counted(len(last.distinct()), 'value')}"
     raise InputError(f"{cause}. Say which column to predict: {_label_keys(rivals)}.")
 
 
@@ -93,7 +94,7 @@ def _doubtful_gaps(table: Table, column: Column) -> list[str]:
     if low not in GAP_CODES and high not in GAP_CODES:
         return []
     is_code = np.isin(values, GAP_CODES)
-    others = values[~is_code & ~np.isnan(values)]
+    others = values[~is_code & ~column.is_gap]
     if not len(others):
         return []
     codes, counts = np.unique(values[is_code], return_counts=True)
@@ -111,7 +112,7 @@ def check_dropped(
     table: Table, label: Column, features: list[Column], kept: Mask, options: Options
 ) -> None:
     """Ask before dropping over a third of the rows, and never drop a whole class."""
-    labelled = ~np.isnan(label.values)
+    labelled = ~label.is_gap
 
     def keeps_classes(rows: Mask) -> bool:
         return len(label.at(rows).distinct()) > 1
@@ -121,7 +122,7 @@ def check_dropped(
 
     if is_enough(kept) or (options.missing == "drop" and keeps_classes(kept)):
         return
-    gaps = {column.name: np.isnan(column.values) for column in features}
+    gaps = {column.name: column.is_gap for column in features}
     fullest_first = sorted(gaps, key=lambda name: gaps[name].sum())
     rows, sparse = labelled, set()
     for name in fullest_first:

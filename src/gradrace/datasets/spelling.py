@@ -1,7 +1,10 @@
-"""How people write numbers, gaps and dates, as patterns that both `re` and Arrow understand."""
+"""How people write numbers, gaps, dates and levels. Both `re` and Arrow take the patterns."""
 
 import re
 import unicodedata
+from dataclasses import dataclass
+
+from gradrace.datasets.options import folded
 
 GAPS = ["", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "\\N"]
 # Among words these can be categories. Among numbers, in any letter case, they are gaps.
@@ -16,7 +19,7 @@ def _number(decimal: str, thousands: str) -> str:
 
 WITH_DECIMAL = {".": _number(".", ","), ",": _number(",", ".")}
 NUMBER = f"(?:{WITH_DECIMAL['.']}|{WITH_DECIMAL[',']})"
-SYMBOL = "[$€£¥₹%]"
+SYMBOL = "[$€£¥₹%ЂЈҐђјґ]"  # those letters are €, £ and ¥ in a file that was taken for Cyrillic
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _TIME = r"\d{1,2}:\d\d(?::\d\d(?:\.\d+)?)? ?(?:[ap]m|z|utc|[+-][\d:]+)?"
@@ -27,6 +30,20 @@ _DAY = (
 DATE = rf"(?i)^(?:(?:{_DAY})(?:[ t]{_TIME})?|{_TIME})$"
 
 _QUANTITY = re.compile(rf"(?i)[-−(]?{SYMBOL}? ?(?:{NUMBER}|[+-]?inf(?:inity)?) ?{SYMBOL}?[-)]?")
+
+
+@dataclass(frozen=True)
+class Notation:
+    """How a column writes its numbers: the decimal mark, and a unit as in $5 or 5 kg."""
+
+    decimal_mark: str = "."
+    prefix: str = ""
+    suffix: str = ""
+
+
+def level_key(cell: str) -> str:
+    """What categories are compared by. "Bern." is "Bern", and pandas turns the code 1 into 1.0."""
+    return re.sub(r"(?<=\w)\.0?$", "", folded(cell))
 
 
 def is_number(cell: str) -> bool:

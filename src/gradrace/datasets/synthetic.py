@@ -4,7 +4,6 @@ import numpy as np
 
 from gradrace.datasets.dataset import Dataset
 from gradrace.datasets.matrix import with_bias
-from gradrace.datasets.preparation import AsGiven
 
 
 def blobs() -> Dataset:
@@ -14,8 +13,7 @@ def blobs() -> Dataset:
     points = y[:, None] + np.random.RandomState(0).normal(0, 0.2, (len(y), 2))
     X = with_bias(points)
     lines = ["300 generated points in two clusters with noise 0.2, unscaled; all rows train."]
-    columns, preparation = ("x1", "x2", "bias"), AsGiven(bias=True)
-    return Dataset("blobs", X, y, X[:0], y[:0], columns, {"lines": lines}, preparation=preparation)
+    return Dataset("blobs", X, y, X[:0], y[:0], ("x1", "x2", "bias"), {"lines": lines})
 
 
 def xor() -> Dataset:

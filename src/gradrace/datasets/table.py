@@ -6,34 +6,30 @@ from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
-from gradrace.datasets.options import as_typed, folded, items
+from gradrace.datasets.matrix import Mask, Rows
+from gradrace.datasets.options import as_typed, folded
 from gradrace.datasets.phrases import default_names, listed, rows_listed
 from gradrace.errors import InputError, require_memory
 
-if TYPE_CHECKING:
-    import pandas as pd
-
 SMALLER = "Use a sample of the rows, or fewer columns."
-
-Mask = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
 class Table:
     cells: pa.Table
-    rows: NDArray[np.int64]  # each row's number in the source, counted from 1
+    rows: Rows  # each row's number in the source, counted from 1
     notes: tuple[str, ...] = ()  # what the reader decided, for the audit
     unnamed: frozenset[str] = frozenset()  # columns whose header cell was blank
     ragged: dict[int, int] = field(default_factory=dict)  # the cell count of rows that do not fit
     dropped: tuple[str, ...] = ()  # the columns that the user leaves out
-    frame: "pd.DataFrame | None" = None  # the source, if it is a DataFrame
+    frame: pd.DataFrame | None = None  # the source, if it is a DataFrame
 
     def noting(self, *notes: str) -> "Table":
         return replace(self, notes=(*self.notes, *notes))
@@ -59,7 +55,12 @@ class Table:
                 f"Leave it out with {self.drop_key(name)}."
             ) from error
 
-    def spellings(self, name: str, groups: list[NDArray[np.int64]]) -> list[object]:
+    def factorized(self, name: str) -> tuple[pa.Array, Rows]:
+        """The column's distinct cells as text, and each row's position among them."""
+        encoded = self.text(name).fill_null("").combine_chunks().dictionary_encode()
+        return encoded.dictionary, np.asarray(encoded.indices)
+
+    def spellings(self, name: str, groups: list[Rows]) -> list[object]:
         """The commonest cell among each group of positions, as the user has it."""
         if self.frame is not None:
             column = self.frame.iloc[:, self.cells.column_names.index(name)]
@@ -90,11 +91,6 @@ class Table:
         guess = [note for note in self.notes if "encoding=" in note]
         choices = " ".join([f"Choose from: {listed(names, 30)}.", *guess])
         raise InputError(f"{key} names {given!r}, which is no column.{hint} {choices}")
-
-    def find_all(self, given: object, key: str) -> list[str]:
-        """The columns in a name or a list. A name that itself looks like a list wins."""
-        wanted = [given] if isinstance(given, str) and self.has(given) else items(given)
-        return [self.find(name, key) for name in wanted]
 
     def _matches(self, given: object) -> list[str]:
         if isinstance(given, str) and self.cells.schema.get_field_index(printable(given)) >= 0:

@@ -6,64 +6,61 @@ import numpy as np
 import pandas as pd
 
 from gradrace.datasets import matrix
-from gradrace.datasets.columns import Column, read_categories, read_numbers
-from gradrace.datasets.features import encode
+from gradrace.datasets.columns import read_categories
+from gradrace.datasets.features import Column, Feature, Preparation, encode
 from gradrace.datasets.matrix import Floats
-from gradrace.datasets.phrases import counted, listed
-from gradrace.datasets.preparation import AsGiven, Feature, Numbers, Preparation, Standardized
+from gradrace.datasets.numeric import read_numbers
+from gradrace.datasets.phrases import counted, default_names, listed
 from gradrace.datasets.reading.typed import read_frame
 from gradrace.datasets.table import Table, named
 from gradrace.errors import InputError
 
 
-def transform(rows: object, preparation: Preparation, columns: tuple[str, ...]) -> Floats:
-    """`columns` are those of the training matrix."""
-    if isinstance(preparation, AsGiven):
-        return _as_given(rows, preparation, columns[:-1] if preparation.bias else columns)
-    table = _table(rows, preparation)
-    read = [_read(table, feature, preparation) for feature in preparation.features]
-    X = encode(preparation.features, read, np.arange(len(table.rows)))
-    matrix.standardize(X, preparation.mean, preparation.scale)
-    return X
-
-
-def _as_given(rows: object, preparation: AsGiven, names: tuple[str, ...]) -> Floats:
-    if preparation.by_name and isinstance(rows, pd.DataFrame):
-        given = tuple(map(str, rows.columns))
-        _require_columns([name for name in names if name not in given])
-        if given != names:
-            rows = rows.iloc[:, [given.index(name) for name in names]]
-    X = matrix.as_matrix(rows)
-    if X.shape[1] != len(names):
-        raise InputError(
-            f"The rows have {counted(X.shape[1], 'column')}, and training had {len(names):,}."
-        )
-    if not np.isfinite(X).all():
-        row, column = np.argwhere(~np.isfinite(X))[0]
-        raise InputError(f"X[{row}, {column}] is {X[row, column]}. Drop or fill such cells.")
-    return matrix.with_bias(X) if preparation.bias else X
-
-
-def _table(rows: Any, preparation: Standardized) -> Table:
-    """The rows, under names that include each feature's."""
+def prepared(rows: Any, preparation: Preparation) -> Floats:
     try:
         frame = pd.DataFrame(rows)
     except (TypeError, ValueError) as error:
         raise InputError(f"The rows must be a DataFrame or a list of rows: {error}") from error
     table = read_frame(frame)
-    absent = [feature.name for feature in preparation.features if not table.has(feature.name)]
+    # The columns 0, 1, 2 are places, unless they are a DataFrame's and training had those names.
+    is_known = {feature.name for feature in preparation.features} <= set(map(str, frame))
     is_numbered = frame.columns.equals(pd.RangeIndex(frame.shape[1]))
-    if is_numbered and (absent or not isinstance(rows, pd.DataFrame)):
-        unlabelled = tuple(name for name in preparation.header if name != preparation.label)
-        for header in (preparation.header, unlabelled):
-            if len(header) == frame.shape[1]:
-                return named(table, header)
+    if is_numbered and not (is_known and isinstance(rows, pd.DataFrame)):
+        table = named(table, _header(frame.shape[1], preparation))
+    _require_columns([f.name for f in preparation.features if not table.has(f.name)])
+    columns = [_read(table, feature, preparation) for feature in preparation.features]
+    X = encode(preparation.features, columns, np.arange(len(frame)))
+    return (X - preparation.mean) / preparation.scale
+
+
+def as_given(rows: object, columns: tuple[str, ...]) -> Floats:
+    """Rows for a matrix with these columns, which had no names but a bias's, or the user's own."""
+    unnamed = default_names(len(columns))
+    adds_bias = columns == (*unnamed[:-1], "bias")
+    if isinstance(rows, pd.DataFrame) and columns != unnamed and not adds_bias:
+        frame = rows.rename(columns=str)
+        _require_columns([name for name in columns if name not in frame])
+        rows = frame if tuple(frame) == columns else frame[list(columns)]
+    X = matrix.as_matrix(rows)
+    if not np.isfinite(X).all():
+        row, column = np.argwhere(~np.isfinite(X))[0]
+        raise InputError(f"X[{row}, {column}] is {X[row, column]}. Drop or fill such cells.")
+    if X.shape[1] == len(columns):
+        return X
+    if X.shape[1] == (width := len(columns) - adds_bias):
+        return matrix.with_bias(X)
+    raise InputError(f"The rows have {counted(X.shape[1], 'column')}, and training had {width:,}.")
+
+
+def _header(width: int, preparation: Preparation) -> list[str]:
+    """The names for rows that have none."""
+    unlabelled = [name for name in preparation.header if name != preparation.label]
+    if width not in (len(unlabelled), len(preparation.header)):
         raise InputError(
             f"Rows without column names need the table's {len(unlabelled):,} columns, with or "
-            f"without the label, and these have {frame.shape[1]:,}: {listed(unlabelled, 15)}."
+            f"without the label, and these have {width:,}: {listed(unlabelled, 15)}."
         )
-    _require_columns(absent)
-    return table
+    return unlabelled if width == len(unlabelled) else preparation.header
 
 
 def _require_columns(absent: list[str]) -> None:
@@ -71,17 +68,15 @@ def _require_columns(absent: list[str]) -> None:
         raise InputError(f"The rows lack columns that training had: {listed(absent, 15)}.")
 
 
-def _read(table: Table, feature: Feature, preparation: Standardized) -> Column:
-    name = table.find(feature.name, "training")
-    if isinstance(feature, Numbers):
-        column = read_numbers(table, name, preparation.gaps, feature.notation)
+def _read(table: Table, feature: Feature, preparation: Preparation) -> Column:
+    name, gaps = table.find(feature.name, "training"), preparation.gaps
+    if feature.levels:
+        column = read_categories(table, name, gaps, na_is_level="NA" in feature.levels)
     else:
-        has_na = "NA" in (feature.commonest, *feature.levels)
-        column = read_categories(table, name, preparation.gaps, na_is_level=has_na)
-    is_gap = np.isnan(column.values)
-    if is_gap.any() and not preparation.imputes:
+        column = read_numbers(table, name, gaps, feature.notation)
+    if column.is_gap.any() and not preparation.imputes:
         raise InputError(
-            f"Column {name!r} has a gap in row {table.rows[is_gap.argmax()]}, and training left "
-            'such rows out. Leave them out here too, or load the data with missing="impute".'
+            f"Column {name!r} has a gap in row {table.rows[column.is_gap.argmax()]}, and training "
+            'left such rows out. Leave them out here too, or load the data with missing="impute".'
         )
     return column

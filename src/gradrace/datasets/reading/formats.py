@@ -17,8 +17,6 @@ from gradrace.errors import InputError
 
 UNICODE = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 WINDOWS = ["cp1252", "cp1251", "cp932", "gb18030", "cp949"]
-# A currency sign or a hard space in a number, if the text is Western.
-AMOUNT = re.compile(rb"(?<![\x80-\xff])[\x80\xa3\xa5] ?\d|\d ?[\x80\xa3\xa5\xa0](?![\x80-\xff])")
 ARFF = re.compile(rb"(?i)(?:\xef\xbb\xbf)?(?:\s|%[^\r\n]*+)*+@relation\s")
 
 
@@ -47,8 +45,7 @@ def read_table(raw: bytes, options: Options) -> Table:
         return find_table(read_workbook(raw, options.sheet), options.label)
     if not raw or raw.isspace():
         raise InputError("The file is empty. Save or export the table again.")
-    encoding = options.encoding or _detect_encoding(raw)
-    text = _as_utf8(raw, str(encoding))
+    text, encoding = _as_utf8(raw, options.encoding)
     if ARFF.match(text):
         table = typed.read_arff(text.decode("utf-8-sig"))
     else:
@@ -67,30 +64,20 @@ def _holds_arrays(archive: bytes) -> bool:
     return all(member.filename.endswith(".npy") for member in members)
 
 
-def _detect_encoding(raw: bytes) -> str:
+def _as_utf8(raw: bytes, given: str | None) -> tuple[bytes, str]:
+    """The text as Arrow reads it, and the encoding that it had."""
     import chardet
 
-    guess = chardet.detect(
-        raw, include_encodings=UNICODE + WINDOWS, max_bytes=len(raw), compat_names=False
+    encoding = (
+        given
+        or chardet.detect(
+            raw, include_encodings=UNICODE + WINDOWS, max_bytes=len(raw), compat_names=False
+        )["encoding"]
     )
-    if guess["encoding"] is None:
+    if encoding is None:
         raise InputError(f"{NOT_A_TABLE} If it is text, name its encoding, as in encoding=utf-8.")
-    encoding = guess["encoding"]
-    # A wrong guess mostly garbles names. In an amount, it would turn numbers into words.
-    if encoding in WINDOWS and (amount := AMOUNT.search(raw, 0, 2**20)):
-        western, guessed = amount[0].decode("cp1252"), amount[0].decode(encoding, "replace")
-        if western != guessed:
-            raise InputError(
-                f"The encoding is unclear, and changes numbers: the text has {western!r} with "
-                f"encoding=cp1252, or {guessed!r} with encoding={encoding}. Give one of the two."
-            )
-    return encoding
-
-
-def _as_utf8(raw: bytes, encoding: str) -> bytes:
-    """Arrow reads UTF-8."""
     try:
-        return raw.decode(encoding).encode()
+        return raw.decode(str(encoding)).encode(), encoding
     except (LookupError, ValueError) as error:
         raise InputError(
             f"The text cannot be read as {encoding} ({error}). "

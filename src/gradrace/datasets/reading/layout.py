@@ -6,10 +6,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gradrace.datasets.matrix import Mask
 from gradrace.datasets.phrases import counted, shown
 from gradrace.datasets.reading.header import is_header, weigh
 from gradrace.datasets.spelling import is_number
-from gradrace.datasets.table import Mask, Table, at_end, matches, named
+from gradrace.datasets.table import Table, at_end, matches, named
 from gradrace.errors import InputError
 
 SAMPLE = 200  # rows that decide what a column usually holds

@@ -5,9 +5,10 @@ import math
 import numpy as np
 import pyarrow.compute as pc
 
+from gradrace.datasets.matrix import Mask
 from gradrace.datasets.numeric import plain_numbers
 from gradrace.datasets.spelling import is_number
-from gradrace.datasets.table import Mask, Table, at_end, is_text, matches
+from gradrace.datasets.table import Table, at_end, is_text, matches
 
 _SUM = "totals?( .*)?|totale|totaal|sum|summe|somme|suma|gesamt|итого|合计|合計"
 _CERTAIN = "(grand |sub-?)totals?"

@@ -5,18 +5,17 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from gradrace.datasets.options import as_typed, folded
 from gradrace.datasets.phrases import default_names, either, listed, shown
 from gradrace.datasets.table import Table, check_cells, named, numbered
 from gradrace.errors import InputError
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 ARFF_TYPE = r"""(?im)^[ \t]*@attribute\s+('[^']*'|"[^"]*"|\S+)\s+"""
 
@@ -35,13 +34,13 @@ def readable(kind: str) -> Iterator[None]:
         ) from error
 
 
-def read_frame(frame: "pd.DataFrame") -> Table:
+def read_frame(frame: pd.DataFrame) -> Table:
     check_cells(*frame.shape)
     columns = [_from_series(column) for _, column in frame.items()]
     return replace(named(numbered(columns), frame.columns), frame=frame)
 
 
-def _from_series(column: "pd.Series") -> pa.ChunkedArray:
+def _from_series(column: pd.Series) -> pa.ChunkedArray:
     if column.dtype.kind in "iuf":
         return pa.chunked_array([column.to_numpy("float64", na_value=float("nan"))])
     try:
@@ -92,38 +91,28 @@ def read_arff(text: str) -> Table:
 def read_npz(raw: bytes, label: object) -> Table:
     """A matrix with a vector of labels, a matrix that has the label too, or a vector a column."""
     with readable("npz"), np.load(io.BytesIO(raw), allow_pickle=False) as archive:
-        arrays = {name: np.asarray(archive[name]) for name in archive.files}
-    vectors = {name: a.ravel() for name, a in arrays.items() if a.ndim and a.size == len(a)}
-    matrices = [array for name, array in arrays.items() if array.ndim and name not in vectors]
-    if len(matrices) == 1 and matrices[0].ndim == 2:
-        (X,) = matrices
-        check_cells(*X.shape)
-        fitting = [name for name, vector in vectors.items() if len(vector) == len(X)]
-        chosen = _label_vector(fitting, label)
-        names = [*default_names(X.shape[1]), *chosen]
-        columns = [*X.T, *(vectors[name] for name in chosen)]
-        unused = [name for name in vectors if name not in chosen]
-        is_whole = bool(chosen) or all(vector.dtype.kind in "SU" for vector in vectors.values())
-    else:
-        names, columns, unused = list(vectors), list(vectors.values()), []
-        is_whole = not matrices and len({len(column) for column in columns}) == 1
-    if not is_whole:
-        shapes = listed(f"{name} {array.shape}" for name, array in arrays.items())
-        raise InputError(
-            f"The arrays are {shapes}. Save one matrix with a row per sample, and a label for "
-            "each row: numpy.savez(path, X=X, y=y)."
-        )
-    with readable("npz"):
-        native = [column.astype(column.dtype.newbyteorder("=")) for column in columns]
-        table = named(numbered([pa.chunked_array([column]) for column in native]), names)
-    return table.noting(f"Left out the arrays {listed(map(shown, unused))}.") if unused else table
+        arrays = {name: np.squeeze(archive[name]) for name in archive.files}
+        columns = {name: array for name, array in arrays.items() if array.ndim == 1}
+        matrices = [array for array in arrays.values() if array.ndim > 1]
+        if len(matrices) == 1:
+            check_cells(*matrices[0].shape[:2])
+            features = dict(zip(default_names(matrices[0].shape[1]), matrices[0].T, strict=True))
+            columns = features | _label_vector(columns, label)
+        if len(matrices) > 1 or len({column.shape for column in columns.values()}) != 1:
+            shapes = listed(f"{name} {array.shape}" for name, array in arrays.items())
+            raise InputError(
+                f"The arrays are {shapes}. Save one matrix with a row per sample, and a label "
+                "for each row: numpy.savez(path, X=X, y=y)."
+            )
+        native = [column.astype(column.dtype.newbyteorder("=")) for column in columns.values()]
+        return named(numbered([pa.chunked_array([column]) for column in native]), columns)
 
 
-def _label_vector(names: list[str], label: object) -> list[str]:
-    """Of the vectors with a value for each row, the one that is the label, if any is."""
+def _label_vector(vectors: dict[str, NDArray[Any]], label: object) -> dict[str, NDArray[Any]]:
+    """Of the vectors beside a matrix, the one that is the label. Others are never features."""
     wanted = ("y", "label", "labels", "target") if label is None else (folded(label),)
-    chosen = [name for name in names if folded(name) in wanted] or names
+    chosen = {name: vector for name, vector in vectors.items() if folded(name) in wanted} or vectors
     if len(chosen) > 1:
-        keys = either(as_typed("label", name) for name in names)
+        keys = either(as_typed("label", name) for name in vectors)
         raise InputError(f"Several arrays could be the label. Give {keys}.")
     return chosen

@@ -1,9 +1,9 @@
 """A workbook's sheet as a grid of text cells."""
 
 import io
-from typing import TYPE_CHECKING
 
 import pyarrow as pa
+from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
 from gradrace.datasets.options import as_typed, folded
 from gradrace.datasets.phrases import either, plain, shown
@@ -11,13 +11,8 @@ from gradrace.datasets.reading.typed import readable
 from gradrace.datasets.table import Table, check_cells, numbered
 from gradrace.errors import InputError, unknown
 
-if TYPE_CHECKING:
-    from python_calamine import CalamineWorkbook
-
 
 def read_workbook(raw: bytes, wanted: object) -> Table:
-    from python_calamine import CalamineWorkbook
-
     with readable("xlsx"):
         book = CalamineWorkbook.from_filelike(io.BytesIO(raw))
         name = _only_table(book) if wanted is None else _named(book, wanted)
@@ -39,17 +34,15 @@ def read_workbook(raw: bytes, wanted: object) -> Table:
     return grid.noting(f"Read the sheet {shown(name)}.") if len(book.sheet_names) > 1 else grid
 
 
-def _named(book: "CalamineWorkbook", wanted: object) -> str:
+def _named(book: CalamineWorkbook, wanted: object) -> str:
     for name in book.sheet_names:
         if folded(name) == folded(wanted):
             return name
     raise unknown("sheet", wanted, book.sheet_names)
 
 
-def _only_table(book: "CalamineWorkbook") -> str:
+def _only_table(book: CalamineWorkbook) -> str:
     """The one visible sheet that holds a table. A cover or a column of notes is none."""
-    from python_calamine import SheetVisibleEnum
-
     if len(book.sheet_names) == 1:
         return book.sheet_names[0]
     tables, visible = [], []
