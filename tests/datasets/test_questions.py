@@ -94,7 +94,12 @@ def test_a_last_column_that_is_no_label(answers, name):
 
 
 def test_features_may_be_called_y_or_class(read):
-    assert read(csv(x=X, y=AGE, **{"class": AGE % 3}, sick=Y)).columns == ("x", "y", "class", "bias")
+    assert read(csv(x=X, y=AGE, **{"class": AGE % 3}, sick=Y)).columns == (
+        "x",
+        "y",
+        "class",
+        "bias",
+    )
 
 
 def test_a_label_of_three_values(answers):

@@ -129,6 +129,12 @@ def test_marks_in_a_cell_do_not_change_the_dialect(read, note):
     assert_same(read(frame.to_csv(index=False)), load(frame, test_size=0))
 
 
+def test_a_quoted_name_with_a_comma_above_decimal_commas(read):
+    frame = FRAME[["city", "dose", "sick"]].rename(columns={"dose": "dose, mg"})
+    frame["sick"] = frame.sick.map({0: "no", 1: "yes"})
+    assert_same(read(frame.to_csv(index=False, sep=" ", decimal=",")), load(frame, test_size=0))
+
+
 def test_quotes_escaped_by_a_backslash(read):
     data = read(PLAIN.replace("Zürich", r'"the \"old\", town"'))
     assert data.columns[2] == 'city=the "old", town'
@@ -150,7 +156,7 @@ def test_encodings(read, name, encoding):
 
 @pytest.mark.parametrize("amount", ["£{}", "¥{}", "€{}", "{} €", "1\xa0{:03}"])
 def test_a_guessed_encoding_does_not_change_amounts(read, amount):
-    frame = FRAME.assign(age=FRAME.age.map(amount.format)).drop(columns="city")
+    frame = pd.DataFrame({"price": FRAME.age.map(amount.format), "año": 1.5, "y": FRAME.sick})
     assert_allclose(read(frame.to_csv(index=False).encode("cp1252")).X[:, 0], EXPECTED.X[:, 0])
 
 

@@ -152,7 +152,8 @@ class Written:
                 units[Notation(**parts)] += count
         unit = max(units, key=units.__getitem__, default=Notation())
         # A few values such as 1st, 2nd and 3rd are categories.
-        return Notation() if unit.suffix.isalpha() and len(self.cells) <= FEW else unit
+        is_word = unit.suffix.isalpha() and unit.suffix not in SYMBOL
+        return Notation() if is_word and len(self.cells) <= FEW else unit
 
     def _is_meant_as_numbers(self, is_number: Mask) -> bool:
         is_word = ~is_number & np.asarray(self.tidy.is_valid())

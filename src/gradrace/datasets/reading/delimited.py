@@ -19,7 +19,8 @@ from gradrace.errors import InputError
 
 SEPARATORS = "\t;|, "  # where two split equally well, the earlier is less likely to be text
 # What a cell looks like when it was split by the wrong dialect.
-BADLY_SPLIT = r"""[\t;|,]|^['"]|"$| "|^[-\d.]+( +[-\d.]+)+$"""
+STRAY_QUOTE = '^[\'"]|"$| "'
+BADLY_SPLIT = rf"[\t;|,]|{STRAY_QUOTE}|^[-\d.]+( +[-\d.]+)+$"
 NOT_A_TABLE = (
     "This is not a table of two or more columns. Save it as CSV (cells separated by commas, "
     "semicolons, tabs, bars or spaces), xlsx or Parquet."
@@ -33,21 +34,14 @@ class Dialect:
     escape: str | None
 
 
-@dataclass(frozen=True)
-class Fit:
-    dialect: Dialect
-    width: int  # the commonest number of cells in a row
-    score: float
-
-
 def read_delimited(text: bytes) -> Table:
     """`text` is UTF-8."""
     sample = b"\n".join(text[: 2**22].splitlines()[:400]).decode(errors="ignore").encode()
-    fits = [_fit(sample, dialect) for dialect in _dialects(text, sample)]
-    best = max(fits, key=lambda fit: fit.score, default=None)
-    if best is None or not best.score:
+    fits = {dialect: _fit(sample, dialect) for dialect in _dialects(text, sample)}
+    if not any(score for score, _ in fits.values()):
         raise InputError(NOT_A_TABLE)
-    dialect, width = best.dialect, best.width
+    dialect = max(fits, key=lambda dialect: fits[dialect][0])
+    _, width = fits[dialect]
     lines = (text.count(b"\n") or text.count(b"\r")) + 1
     check_cells(lines, width)
     cells, misfits = _split(_without_padding(text, dialect), dialect, width)
@@ -64,15 +58,15 @@ def _dialects(text: bytes, sample: bytes) -> list[Dialect]:
     return [Dialect(s, quote, escape) for s in separators for quote in quotes for escape in escapes]
 
 
-def _fit(sample: bytes, dialect: Dialect) -> Fit:
-    """A row scores once for having the commonest width, and once more if its cells look whole."""
+def _fit(sample: bytes, dialect: Dialect) -> tuple[float, int]:
+    """A score and the commonest width. A row that wide scores 1, or 2 if its cells look whole."""
     # Tabs are seldom part of a cell, so another separator has to do clearly better than they do.
     weight = 0.7 if dialect.separator != "\t" and b"\t" in sample else 1.0
     sample = _without_padding(sample, dialect)
     _, rows = _split(sample, dialect, width=1)
     widths = Counter(row.actual_columns for row in rows)
     if not widths:
-        return Fit(dialect, width=1, score=0)
+        return 0, 1
     width = max(widths, key=lambda width: (widths[width], width))
     cells, _ = _split(sample, dialect, width)
     flat = pa.chunked_array([chunk for column in cells.columns for chunk in column.chunks])
@@ -80,7 +74,8 @@ def _fit(sample: bytes, dialect: Dialect) -> Fit:
     is_number = matches(flat, f"^{NUMBER}$") & ~matches(flat, ",$")
     is_bad = matches(flat, BADLY_SPLIT) & ~is_number
     bad_rows = int(is_bad.reshape(width, -1).any(axis=0).sum())
-    return Fit(dialect, width, weight * (2 * widths[width] - bad_rows))
+    tiebreak = matches(flat, STRAY_QUOTE).any() / 2
+    return weight * (2 * widths[width] - bad_rows - tiebreak), width
 
 
 def _without_padding(text: bytes, dialect: Dialect) -> bytes:

@@ -39,7 +39,8 @@ def find_table(grid: Table, label: object) -> Table:
         table = table.without(_copies(table, top[header]), "the header again")
         table = named(table, names)
     table = table.without(_notes(table), "text that is no sample")
-    _check_widths(table)
+    if (is_ragged := _is_ragged(table)).any():
+        raise _ragged(table, table.rows[is_ragged.argmax()])
     return table
 
 
@@ -151,12 +152,6 @@ def _notes(table: Table) -> Mask:
     if trailing.any():
         notes |= trailing & matches(table.cells[0], FOOTNOTE)
     return notes
-
-
-def _check_widths(table: Table) -> None:
-    ragged = table.rows[_is_ragged(table)]
-    if len(ragged):
-        raise _ragged(table, ragged[0])
 
 
 def _ragged(table: Table, number: int) -> InputError:
