@@ -79,6 +79,11 @@ def test_spellings_of_a_category_are_merged(read):
     assert "'bern' as 'Bern'" in audit(data)
 
 
+def test_only_a_whole_number_is_the_same_level_with_a_decimal_zero(read):
+    data = read(table(code=["7", "7.0", "E11", "E11.0", "E11"] * 5))
+    assert data.columns == ("code=E11", "code=E11.0", "bias")
+
+
 def test_columns_that_are_no_features_are_named(read):
     useless = {
         "name": ["Ana", "Ben", "Cy", "Di"],

@@ -43,7 +43,7 @@ class Notation:
 
 def level_key(cell: str) -> str:
     """What categories are compared by. "Bern." is "Bern", and pandas turns the code 1 into 1.0."""
-    return re.sub(r"(?<=\w)\.0?$", "", folded(cell))
+    return re.sub(r"^(-?\d+)\.0$|(?<=\w)\.$", r"\1", folded(cell))
 
 
 def is_number(cell: str) -> bool:
