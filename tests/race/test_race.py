@@ -154,6 +154,12 @@ def test_all_advice_can_be_typed(cli, quick):
         assert "On work" in cli("compare", "optimizer=newton", *kept, typed)
 
 
+@pytest.mark.parametrize("budget", [7, 12, 40])
+def test_tuning_works_when_the_budget_barely_suffices(cleveland, budget):
+    race = gradrace.compare(cleveland, optimizer="gd", budget=budget, studies=5, trials=200)
+    assert tuned(race).updates["gd"] == 5
+
+
 def test_an_unreachable_threshold_is_named(cleveland, quick):
     race = gradrace.compare(cleveland, optimizer="newton", threshold=0.35, **quick)
     assert "the optimum, 0.3576, lies above it" in repr(race)

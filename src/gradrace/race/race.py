@@ -131,7 +131,8 @@ class Race:
         least = self.task.optimum(self.conditions.l2).loss
         trivial = self.task.problem.trivial_loss(self.conditions.l2)
         # A threshold of the user's own may lie below a best known loss.
-        goal = Goal(threshold, least if least < threshold else threshold - (trivial - least) / 100)
+        floor = least if least < threshold else threshold - (trivial - least) / 100
+        goal = Goal(threshold, floor, self.terms.tuning_seeds)
         spaces = [SearchSpace(racer, len(self.task.problem.y)) for racer in self.racers]
         studies = [
             Study(self.job(racer, {}, self._seeds(study)[0]), space, self.terms, goal)

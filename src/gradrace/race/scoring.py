@@ -31,6 +31,7 @@ class Scores(NamedTuple):
 class Goal:
     threshold: float
     floor: float  # a loss below the threshold, which gaps are measured from
+    seeds: int  # that tune
 
     def score(self, job: Job, trace: Trace, rows: int) -> Scores:
         checkpoints, last = job.checkpoints, trace.points - 1
@@ -46,7 +47,8 @@ class Goal:
 
         settled = scored & (checkpoints[columns] >= SETTLED * checkpoints[first, None])
         peak = _noise_peak(gaps, settled, sampled=job.runs.batch_sizes < rows)
-        wary = work * (peak / SAFE).clip(1, 2) ** 2
+        safe = SAFE if self.seeds > 2 else SAFE / 2  # so few seeds can flatter a setting
+        wary = work * (peak / safe).clip(1, 2) ** 2
 
         excess = np.log(gaps[np.arange(len(gaps)), last].clip(min=1))
         rebounded = (scored & (gaps <= 1)).any(axis=1)

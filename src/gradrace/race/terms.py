@@ -20,6 +20,7 @@ DEADLINE = 0.8  # of the budget. The rest of it shows that a run stays below the
 FIRST_CHECKPOINT = 1 / 5000  # of the budget
 SCORING = 1 / 3  # the work that scoring a run once is taken to cost the machine
 FINAL_SECONDS, TUNING_SECONDS = 7.0, 11.0  # estimated, on one core, for each racer
+LARGE_DATA_SECONDS = 4.6  # for each of the two, where only the fewest runs are affordable
 NEWTON_UPDATES = 5
 
 
@@ -122,12 +123,14 @@ def choose_terms(problem: Problem, racing: Racing) -> Terms:
     check_start(problem, racing.init)
     pace = seconds_per_work(problem)
     for offer in _offers(problem):
-        if offer.final_work * pace <= FINAL_SECONDS:
+        is_large = offer.seeds == 1
+        if offer.final_work * pace <= (LARGE_DATA_SECONDS if is_large else FINAL_SECONDS):
             break
     given: dict[str, Any] = racing.changes()
     terms = replace(offer, **{key: given[key] for key in vars(offer) if key in given})
     if racing.trials is None:
-        work = max(TUNING_SECONDS / pace / offer.studies, offer.run_work)
+        seconds = LARGE_DATA_SECONDS if is_large else TUNING_SECONDS
+        work = max(seconds / pace / offer.studies, offer.run_work)
         terms = replace(terms, tuning_work=float(f"{work * terms.budget / offer.budget:.2g}"))
     runs = terms.studies * (terms.trials + terms.tuning_seeds + 2 * terms.seeds)
     if runs * terms.budget * len(problem.y) > 16 * MOST_UPDATES:

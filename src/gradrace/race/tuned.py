@@ -17,6 +17,7 @@ from gradrace.results.summary import cost
 from gradrace.runs.outcome import Columns
 
 ENOUGH_TRIALS = 64  # for each key that is tuned
+MOST_SLACK = 2.0  # how many times better the trials that were not affordable may be taken to do
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,7 @@ class Tuned:
             "ranges": dict(self.racer.tune),
             "at_edge": [key for key, count in edges.items() if 2 * count > terms.studies],
             "trials": made,
-            "slack": max(1.0, wanted / made) ** 0.5,
+            "slack": float(np.clip((wanted / made) ** 0.5, 1, MOST_SLACK)),
             "compiled": self.racer.compiled,
             "uncounted": self.racer.uncounted,
         }

@@ -30,7 +30,7 @@ class TrialRunner(Protocol):
     spent: float  # work so far, scoring included
 
     def screen(self, values: Matrix, seed: int, cap: float) -> Scores:
-        """A cheaper `run`, whose scores hold only for the runs that did not arrive."""
+        """A cheaper `run`, whose scores hold only for the runs that are not below `at_once`."""
 
     def run(self, values: Matrix, seeds: Integers, cap: float, patience: float) -> Scores:
         """Each row of values on its seed, with a cap and a patience as in `Job`."""
@@ -89,8 +89,7 @@ class Tuner:
             self._next_round()
             self._contest()
         self._retry(self.trials[0])  # the default, which tuning must never lose to
-        for _ in range(2):
-            self._contest()
+        self._contest()
         while self.best == math.inf:
             self._contest()
         return self._record()
@@ -128,8 +127,8 @@ class Tuner:
         """Score those that are above the threshold at the cap, and return the rest."""
         values = np.array([trial.values for trial in trials])
         scores = self.runner.screen(values, int(self.seeds[0]), self.cap)
-        for trial, score, arrived in zip(trials, scores.score, scores.arrived, strict=True):
-            if not arrived:
+        for trial, score, is_below in zip(trials, scores.score, scores.at_once, strict=True):
+            if not is_below:
                 trial.cap = self.cap
                 trial.record([math.log(score)])
         return [trial for trial in trials if not trial.logs]

@@ -66,7 +66,7 @@ def _prepare(problem: Problem, job: Job, halt: Integers) -> Callable[[], Trace]:
     state_size = job.step.state_size(problem.size, job.memory)
     schedule = SCHEDULES.index(job.schedule)
     plan = Plan(
-        checkpoints=job.checkpoints,
+        checkpoints=np.ascontiguousarray(job.checkpoints, np.float64),  # entries check no types
         by_work=job.by_work,
         scored=job.scored,
         stop_below=job.stop_below,
