@@ -2,7 +2,7 @@
 
 import hashlib
 import uuid
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -35,10 +35,16 @@ def write_text(path: Path, text: str) -> None:
 def write_csv(path: Path, table: "pd.DataFrame") -> None:
     """Text that a spreadsheet would run as a formula gets an apostrophe in front."""
     safe = table.copy(deep=False)
-    for column in table.columns[table.dtypes == "str"]:
-        safe[column] = table[column].str.replace(r"^([=+\-@\t\r'])", r"'\1", regex=True)
+    for column in text_columns(table):
+        text = table[column].astype("string")
+        safe[column] = text.str.replace(r"^([=+\-@\t\r'])", r"'\1", regex=True)
     with replacing(path) as partial:
         safe.to_csv(partial, index=False, lineterminator="\n")
+
+
+def text_columns(table: "pd.DataFrame") -> list[Hashable]:
+    """Text has the dtype `object` in pandas 2 and `str` in pandas 3. Both are of kind O."""
+    return [name for name, dtype in table.dtypes.items() if dtype.kind == "O"]
 
 
 def sha256(path: Path) -> str:

@@ -16,7 +16,7 @@ import pandas as pd
 from llvmlite import binding
 
 from gradrace.errors import InputError
-from gradrace.files import replacing, sha256, write_csv, write_text
+from gradrace.files import replacing, sha256, text_columns, write_csv, write_text
 from gradrace.paths import ROOT
 from gradrace.results.formats import upgrade
 
@@ -122,8 +122,8 @@ def _read(path: Path, entry: dict[str, Any]) -> pd.DataFrame:
     if path.suffix == ".parquet":
         return pd.read_parquet(path)
     table = pd.read_csv(path, dtype=entry["types"], keep_default_na=False, na_values=[""])
-    for column in table.select_dtypes(["str", "object"]):
-        table[column] = table[column].replace("^'", "", regex=True)  # see write_csv
+    for column in text_columns(table):
+        table[column] = table[column].str.removeprefix("'")  # see write_csv
     if "batch_size" in table and table.batch_size.dtype == object:
         sizes = [size if size == "full" else int(size) for size in table.batch_size]
         table["batch_size"] = pd.Series(sizes, dtype=object)
