@@ -1,43 +1,65 @@
 PYTHON ?= python3
-export PATH := $(CURDIR)/.venv/bin:$(PATH)
-INSTALL := .venv/bin/uv pip install --quiet --python .venv --compile-bytecode
+SCRIPTS := $(if $(filter Windows_NT,$(OS)),Scripts,bin)
+BIN := .venv/$(SCRIPTS)
+LOWEST := .venv/lowest
+INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode
+PYTEST := pytest --numprocesses 2 --dist loadgroup
 
-.PHONY: help setup figures test browser bench lock
+SUPPORTED := -c "import ensurepip, sys; sys.exit(not (3, 11) <= sys.version_info < (3, 15))" 2> /dev/null
+UNSUPPORTED := $(PYTHON) is not Python 3.11 to 3.14 with venv. Name one that is: make PYTHON=python3.12 figures
+USABLE := $(BIN)/python $(SUPPORTED) && { test ! -s .venv/installed || pwd -P | cmp -s - .venv/installed; }
+
+.PHONY: help setup figures test test-lowest browser bench lock
 
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "make %-8s %s\n", $$1, $$2}' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-12s %s\n", $$1, $$2}' Makefile
 
 setup: .venv/installed ## Create the environment in .venv
-	@.venv/bin/python -m compileall -q src
-	@test -e .git || .venv/bin/dvc config --local core.no_scm true
-	@echo "To use dvc and gradrace in this shell: source .venv/bin/activate"
+	@$(BIN)/python -m compileall -q src
+	@test -e .git || $(BIN)/dvc config --local core.no_scm true
+	@echo "To use dvc and gradrace in this shell: source $(BIN)/activate"
 
 figures: setup ## Run the pipeline
-	.venv/bin/dvc repro
+	. $(BIN)/activate && dvc repro
 	@echo "Figures: outputs/figures/  Claims: outputs/claims.md  Report: outputs/report.html"
-	@echo "To use dvc and gradrace in this shell: source .venv/bin/activate"
+	@echo "To use dvc and gradrace in this shell: source $(BIN)/activate"
 
 test: setup ## Lint, check types and imports, and test
-	.venv/bin/ruff check .
-	.venv/bin/ruff format --check .
-	.venv/bin/mypy
-	.venv/bin/lint-imports --no-logo
-	.venv/bin/pytest --numprocesses 2 --dist loadgroup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
+	$(BIN)/$(PYTEST)
+
+# The test tools have no floors, so they come in a second step. The floors need Python 3.11 or 3.12.
+test-lowest: .venv/installed ## Test on the lowest versions that pyproject.toml allows
+	$(BIN)/uv venv --quiet --clear --no-python-downloads --python ">=3.11,<3.13" $(LOWEST)
+	$(INSTALL) --python $(LOWEST) --resolution lowest-direct --all-extras --requirement pyproject.toml
+	$(BIN)/uv pip freeze --quiet --python $(LOWEST) > $(LOWEST)/floors.txt
+	$(INSTALL) --python $(LOWEST) --constraint $(LOWEST)/floors.txt --group test --editable .
+	$(LOWEST)/$(SCRIPTS)/$(PYTEST)
 
 browser: setup ## Test the report in the Chromium on PATH, with screenshots in outputs/runs/browser
 	@mkdir -p outputs/runs
-	.venv/bin/pytest tests/views/test_browser.py --basetemp outputs/runs/browser
+	$(BIN)/pytest tests/views/test_browser.py --basetemp outputs/runs/browser
 
 bench: setup ## Time gradrace beside its peers
-	$(INSTALL) --constraint requirements.lock --group bench
-	.venv/bin/python -m benchmarks
+	$(INSTALL) --python .venv --constraint requirements.lock --group bench
+	$(BIN)/python -m benchmarks
 
 lock: .venv/installed ## Pin the dependencies again, after a change to pyproject.toml
-	.venv/bin/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
 		--all-extras --group dev --output-file requirements.lock pyproject.toml
 
+# The stamp holds this folder's path, since a .venv that was copied or moved runs the original's code.
 .venv/installed: pyproject.toml requirements.lock
-	test -x .venv/bin/python || $(PYTHON) -m venv .venv
-	.venv/bin/python -m pip install --quiet uv
-	$(INSTALL) --requirement requirements.lock --editable .
-	@touch $@
+	@$(USABLE) || $(PYTHON) $(SUPPORTED) || { echo "$(UNSUPPORTED)" >&2; exit 1; }
+	@$(USABLE) || $(PYTHON) -m venv --clear .venv
+	@$(BIN)/python -m ensurepip > /dev/null
+	$(BIN)/python -m pip install --quiet uv
+	$(INSTALL) --python .venv --requirement requirements.lock --editable .
+	@pwd -P > $@
+
+ifneq ($(shell $(USABLE) && echo yes),yes)
+.PHONY: .venv/installed
+endif

@@ -1,10 +1,9 @@
 """The one error that users are meant to see, and checks that raise it."""
 
 import difflib
-import functools
 from collections.abc import Iterable
 
-import psutil
+from gradrace import memory
 
 
 class InputError(ValueError):
@@ -19,16 +18,11 @@ def unknown(what: str, given: object, choices: Iterable[str]) -> InputError:
     return InputError(f"Unknown {what} {given!r}.{hint} Choose from: {', '.join(names)}.")
 
 
-@functools.cache
-def _memory() -> int:
-    return psutil.virtual_memory().total
-
-
 def require_memory(size: float, what: str, remedy: str) -> None:
-    """Refuse, before allocating, `size` bytes that are over half of this machine's memory."""
-    limit = _memory() / 2
-    if size > limit:
+    """Refuse, before allocating, `size` bytes that are over half of what this process may use."""
+    limit = memory.limit()
+    if size > limit.size / 2:
         raise InputError(
-            f"{what} would need {size / 1e9:,.1f} GB, and the limit is half of this machine's "
-            f"memory ({limit / 1e9:,.1f} GB). {remedy}"
+            f"{what} would need {size / 1e9:,.1f} GB, and the limit is half of {limit.source} "
+            f"({limit.size / 2e9:,.1f} GB). {remedy}"
         )

@@ -13,6 +13,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from gradrace.datasets import load
 from gradrace.errors import InputError
+from gradrace.memory import Limit
 
 HEADER = "age,dose,city,sick\n"
 BODY = """\
@@ -238,7 +239,7 @@ def test_parquet_with_an_index_and_lists(read):
 )
 def test_memory_limits(read, monkeypatch, content, message):
     content = content()
-    monkeypatch.setattr("gradrace.errors._memory", lambda: 2e6)
+    monkeypatch.setattr("gradrace.memory.limit", lambda: Limit(2e6, "this machine's memory"))
     with pytest.raises(InputError, match=message):
         read(content)
 
