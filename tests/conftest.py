@@ -71,12 +71,13 @@ def shell():
 
     def run(command, cwd, fails=False, **variables):
         done = subprocess.run(
-            ["bash", "-ec", command],
+            [shutil.which("bash"), "-ec", command],  # on Windows, not the one that starts WSL
             cwd=cwd,
             env=os.environ | {name: str(value) for name, value in variables.items()},
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
-            text=True,
+            encoding="utf-8",
+            errors="replace",
         )
         assert (done.returncode != 0) == fails, done.stdout
         assert "Traceback" not in done.stdout, done.stdout

@@ -52,7 +52,10 @@ def _ulimits() -> Iterator[Limit]:
     """These count address space, of which the libraries and threads have taken much already."""
     import resource  # Windows has none
 
-    for kind, flag, used in ((resource.RLIMIT_AS, "-v", "vms"), (resource.RLIMIT_DATA, "-d", "data")):
+    for kind, flag, used in (
+        (resource.RLIMIT_AS, "-v", "vms"),
+        (resource.RLIMIT_DATA, "-d", "data"),
+    ):
         allowed, _ = resource.getrlimit(kind)
         if allowed != resource.RLIM_INFINITY:
             left = allowed - getattr(psutil.Process().memory_info(), used)

@@ -7,6 +7,8 @@ import pandas as pd
 import pytest
 
 import gradrace
+from gradrace.files import write_csv
+from gradrace.results import store
 from gradrace.results.folder import occupy
 
 FORMAT_1 = Path(__file__).with_name("format_1")
@@ -130,3 +132,14 @@ def test_a_new_or_edited_racer_is_the_only_one_trained(
     third, names = race("gd", "adam", lion)
     assert names == {"lion"}
     assert list(third.loss == second.loss) == [True] * 20 + [False] * 10
+
+
+@pytest.mark.parametrize("stored_as", ["object", "str"])  # text's dtype in pandas 2, and in 3
+def test_text_stays_text_whichever_pandas_stored_it(tmp_path, stored_as):
+    names = ["=1+1", "@a", "'quoted", "plain"]
+    table = pd.DataFrame({"name": pd.Series(names, dtype=object), "loss": [-1.0, 0, 1, 2]})
+    write_csv(tmp_path / "t.csv", table)
+    lines = (tmp_path / "t.csv").read_text().splitlines()
+    assert lines[1:] == ["'=1+1,-1.0", "'@a,0.0", "''quoted,1.0", "plain,2.0"]
+    again = store._read(tmp_path / "t.csv", {"types": {"name": stored_as, "loss": "float64"}})
+    assert list(again.name) == names

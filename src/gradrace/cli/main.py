@@ -4,6 +4,7 @@ import atexit
 import contextlib
 import gc
 import importlib
+import io
 import os
 import sys
 from collections.abc import Iterator
@@ -31,6 +32,8 @@ def plain_errors() -> Iterator[None]:
     # Imports make many objects that never die. Scanning them would take a third of a short run.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # on Windows, a pipe's own encoding has no α
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         yield
     except (InputError, OSError, MemoryError) as error:

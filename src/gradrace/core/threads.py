@@ -6,8 +6,10 @@ a result. Python's threads do the work: Numba's own abort after a fork or on con
 
 import functools
 import os
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager
+import threading
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import AbstractContextManager, ExitStack
+from typing import TypeVar
 
 import numba
 import numpy as np
@@ -21,6 +23,7 @@ from gradrace.core.objective import LARGE
 
 MOST_PARTS = 16
 SIGNATURE = FLOAT(INT, *kernel.SIGNATURE.args)
+T = TypeVar("T")
 
 
 def cores() -> int:
@@ -28,10 +31,38 @@ def cores() -> int:
     return int(numba.config.NUMBA_NUM_THREADS)
 
 
-def single_threaded_blas() -> AbstractContextManager[object]:
+def result_of(future: Future[T]) -> T:
+    """Wait in short spells, because on Windows Ctrl-C does not end a wait."""
+    while not wait([future], timeout=0.1).done:
+        pass
+    return future.result()
+
+
+class _BlasLimit:
+    """The limit is the whole process's: the first caller in sets it, and the last out lifts it."""
+
+    def __init__(self) -> None:
+        self.callers, self.lock, self.limit = 0, threading.Lock(), ExitStack()
+
+    def __enter__(self) -> None:
+        with self.lock:
+            if not self.callers:
+                self.limit.enter_context(_libraries().limit(limits=1, user_api="blas"))
+            self.callers += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self.lock:
+            self.callers -= 1
+            if not self.callers:
+                self.limit.close()
+
+
+_blas_limit = _BlasLimit()
+
+
+def single_threaded_blas() -> AbstractContextManager[None]:
     """BLAS's threads would compete with ours, and their number changes its sums."""
-    limits: AbstractContextManager[object] = _libraries().limit(limits=1, user_api="blas")
-    return limits
+    return _blas_limit
 
 
 def shared_among_cores() -> Entry:

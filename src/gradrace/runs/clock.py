@@ -11,7 +11,7 @@ import pandas as pd
 from gradrace.core.arrays import Integers, Matrix, Vector
 from gradrace.core.loop import Runs
 from gradrace.core.problem import Problem
-from gradrace.core.threads import single_threaded_blas
+from gradrace.core.threads import result_of, single_threaded_blas
 from gradrace.results.store import Results
 from gradrace.results.summary import cost
 from gradrace.runs.job import Job
@@ -27,7 +27,7 @@ def measure(problem: Problem, jobs: Sequence[Job], repeats: int = REPEATS) -> tu
     halt, pool = np.zeros(1, np.int64), ThreadPoolExecutor(1)  # a thread, so that Ctrl-C is heard
 
     def timed(job: Job) -> tuple[float, float]:
-        return pool.submit(_time, problem, job, halt).result()
+        return result_of(pool.submit(_time, problem, job, halt))
 
     try:
         with single_threaded_blas():

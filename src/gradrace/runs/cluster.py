@@ -2,8 +2,10 @@
 
 import contextlib
 import logging
+import time
 import uuid
 from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError
 from pathlib import Path
 from typing import Any
 
@@ -18,11 +20,14 @@ from gradrace.runs.runner import R, Work, trainer
 
 try:
     import distributed
+    from distributed.comm import CommClosedError
 except ImportError as error:
     raise InputError('cluster needs the Dask extra: pip install ".[dask]" in a clone.') from error
 
 CODE = digest(ENGINE, Path(rules.__file__).read_bytes())
 CONNECT_SECONDS = 5
+LACKS_CODE = "lacks gradrace, or has another version of it, NumPy or Numba. Install these there."
+RESUME = "To go on, mend the cluster and run it again with the same out."
 log = logging.getLogger("gradrace")
 
 
@@ -35,10 +40,12 @@ class Data(distributed.WorkerPlugin):  # type: ignore[misc]
 
     def setup(self, worker: Any) -> None:
         self.halt = self.halt.copy()  # arrays arrive read-only
-        single_threaded_blas().__enter__()
+        self.held = contextlib.ExitStack()
+        self.held.enter_context(single_threaded_blas())
 
     def teardown(self, worker: Any) -> None:
         self.halt[0] = 1
+        self.held.close()
 
 
 class Cluster:
@@ -46,26 +53,71 @@ class Cluster:
         self.client, self.name = client, name
 
     def submit(self, work: Work[R]) -> Callable[[], R]:
-        future = self.client.submit(_train, self.name, CODE, work, pure=False)
-        return lambda: future.result()
+        with _explained(self.client):
+            future = self.client.submit(_train, self.name, CODE, work, pure=False)
+        return lambda: self._result(future)
 
     def count(self) -> int:
-        return max(cores(), sum(self.client.nthreads().values()))
+        with _explained(self.client):
+            return max(cores(), sum(self.client.nthreads().values()))
+
+    def _result(self, future: Any) -> Any:
+        with _explained(self.client):
+            while not future.done():  # in short spells, as in threads.result_of
+                with contextlib.suppress(TimeoutError):
+                    future.exception(timeout=0.5)
+            return future.result()
 
 
 @contextlib.contextmanager
 def connect(address: Any, problem: Problem) -> Iterator[Cluster]:
     name = f"gradrace-{uuid.uuid4().hex}"
     with _client(str(address)) as client:
-        if not client.nthreads():
-            log.warning("The scheduler has no workers yet. Waiting for one.")
-            client.wait_for_workers(1)
-        client.register_plugin(Data(problem), name=name)
+        with _explained(client):
+            _wait_for_a_worker(client)
+            _require_gradrace("The scheduler", client.run_on_scheduler)
+            _require_gradrace("A worker", client.run)
+            client.register_plugin(Data(problem), name=name)
         try:
             yield Cluster(client, name)
         finally:
-            with contextlib.suppress(OSError):  # the scheduler may be gone
-                client.unregister_worker_plugin(name)
+            if client.status == "running":
+                with contextlib.suppress(OSError):  # the scheduler may go at any time
+                    client.unregister_worker_plugin(name)
+
+
+def _wait_for_a_worker(client: Any) -> None:
+    if not client.nthreads():
+        log.warning("The scheduler has no workers yet. Waiting for one.")
+    while not client.nthreads():
+        time.sleep(0.1)
+
+
+def _require_gradrace(who: str, run: Callable[..., object]) -> None:
+    try:
+        run(_require_code, CODE)
+    except CommClosedError:
+        raise
+    except Exception as error:  # Dask passes on a failed import as a bare Exception
+        raise InputError(f"{who} {LACKS_CODE}") from error
+
+
+def _require_code(code: str) -> None:
+    if code != CODE:
+        raise InputError(f"A worker {LACKS_CODE}")
+
+
+@contextlib.contextmanager
+def _explained(client: Any) -> Iterator[None]:
+    """What can go wrong with the cluster itself, as a message."""
+    try:
+        yield
+    except distributed.KilledWorker as error:
+        raise InputError(f"Workers keep dying, perhaps for lack of memory. {RESUME}") from error
+    except Exception as error:
+        if client.status != "running" or isinstance(error, CommClosedError | CancelledError):
+            raise InputError(f"The connection to the Dask scheduler was lost. {RESUME}") from error
+        raise
 
 
 def _client(address: str) -> Any:
@@ -91,9 +143,6 @@ def _client(address: str) -> Any:
 
 
 def _train(name: str, code: str, work: Work[R]) -> R:
-    if code != CODE:
-        raise InputError(
-            "A worker has another version of gradrace or Numba. Install this one there."
-        )
+    _require_code(code)  # the worker may have joined late
     data = distributed.get_worker().plugins[name]
     return trainer(data.problem, work, data.halt)()

@@ -11,7 +11,7 @@ import numpy as np
 
 from gradrace.core.arrays import Vector
 from gradrace.core.problem import Problem
-from gradrace.core.threads import cores, single_threaded_blas
+from gradrace.core.threads import cores, result_of, single_threaded_blas
 from gradrace.optimizers import rules
 from gradrace.optimizers.optimizer import Optimizer
 from gradrace.runs.grid import make_job
@@ -50,7 +50,7 @@ def best_known_loss(problem: Problem, l2: float) -> float:
     runs = [job.prepare(problem, halt) for job in _jobs(problem, l2)]
     with single_threaded_blas(), ThreadPoolExecutor(cores()) as pool:
         try:
-            traces = list(pool.map(lambda run: run(), runs))
+            traces = [result_of(future) for future in list(map(pool.submit, runs))]
         finally:
             halt[0] = 1  # so that Ctrl-C need not wait
     return min(problem.trivial_loss(l2), *(_median(trace.loss[:, -1]) for trace in traces))

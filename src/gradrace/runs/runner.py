@@ -16,7 +16,7 @@ from gradrace.compile.cache import ENGINE, digest
 from gradrace.core.arrays import Integers
 from gradrace.core.loop import Trace
 from gradrace.core.problem import Problem
-from gradrace.core.threads import cores, single_threaded_blas
+from gradrace.core.threads import cores, result_of, single_threaded_blas
 from gradrace.files import replacing
 from gradrace.runs.job import Job
 from gradrace.runs.task import Task
@@ -57,7 +57,8 @@ class Threads:
         self.pool = ThreadPoolExecutor(cores())
 
     def submit(self, work: Work[R]) -> Callable[[], R]:
-        return self.pool.submit(trainer(self.problem, work, self.halt)).result
+        future = self.pool.submit(trainer(self.problem, work, self.halt))
+        return lambda: result_of(future)
 
     def count(self) -> int:
         return cores()
