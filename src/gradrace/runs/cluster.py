@@ -84,6 +84,8 @@ def connect(address: Any, problem: Problem) -> Iterator[Cluster]:
             if client.status == "running":
                 with contextlib.suppress(OSError):  # the scheduler may go at any time
                     client.unregister_worker_plugin(name)
+            while client.status == "connecting":  # closed before it gives up, it logs tracebacks
+                time.sleep(0.1)
 
 
 def _wait_for_a_worker(client: Any) -> None:
