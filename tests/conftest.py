@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -108,3 +109,11 @@ def copy_checkout():
         return target
 
     return copy
+
+
+@pytest.fixture
+def ctrl_c():
+    """Heeds Ctrl-C, which tests that a shell has started in the background would ignore."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)

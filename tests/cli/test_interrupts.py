@@ -18,6 +18,7 @@ def wait_for(condition, process):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such signals")
 @pytest.mark.parametrize("how", ["SIGINT", "SIGKILL"])
+@pytest.mark.usefixtures("ctrl_c")
 def test_an_interrupted_sweep_goes_on(cli, tmp_path, cleveland, how):
     command = ["train", "-m", "seed=range(60)", "steps=50000", "score_every=1000", "out=here"]
     process = subprocess.Popen(["gradrace", *command], stdout=subprocess.DEVNULL)

@@ -14,6 +14,7 @@ def test_output_survives_a_pipe_in_cp1252(shell, tmp_path):
 
 
 @pytest.mark.parametrize("call", [gradrace.fit, gradrace.sweep])
+@pytest.mark.usefixtures("ctrl_c")
 def test_ctrl_c_ends_a_run_of_hours_without_waking_a_wait(cleveland, call):
     """`interrupt_main` sends no signal. It sets a flag, as Ctrl-C does on Windows."""
     call(cleveland, steps=1)
