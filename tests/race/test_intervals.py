@@ -43,16 +43,16 @@ def truth(kind, seeds):
     return np.median(median(kind(np.random.default_rng(0), (200_001, seeds))))
 
 
-@pytest.checkpoint.parametrize("kind", [smooth, fragile, stepwise])
-@pytest.checkpoint.parametrize(("studies", "seeds"), SIZES)
+@pytest.mark.parametrize("kind", [smooth, fragile, stepwise])
+@pytest.mark.parametrize(("studies", "seeds"), SIZES)
 def test_intervals_cover_the_truth(kind, studies, seeds):
     low, high = np.transpose([e.interval() for e in estimates(kind, studies, seeds, 1)])
     cost = truth(kind, seeds)
     assert np.mean((low <= cost) & (cost <= high)) >= 0.93
 
 
-@pytest.checkpoint.parametrize("rival", [smooth, fragile, steady])
-@pytest.checkpoint.parametrize(("studies", "seeds"), SIZES)
+@pytest.mark.parametrize("rival", [smooth, fragile, steady])
+@pytest.mark.parametrize(("studies", "seeds"), SIZES)
 def test_the_ratios_interval_covers_the_truth(rival, studies, seeds):
     pairs = zip(
         *(estimates(k, studies, seeds, i) for i, k in enumerate([smooth, rival])), strict=True
@@ -70,8 +70,8 @@ def winners(first, second, studies):
     return named
 
 
-@pytest.checkpoint.parametrize("kind", [smooth, fragile, stepwise])
-@pytest.checkpoint.parametrize(("studies", "seeds"), SIZES)
+@pytest.mark.parametrize("kind", [smooth, fragile, stepwise])
+@pytest.mark.parametrize(("studies", "seeds"), SIZES)
 def test_equal_racers_rarely_have_a_winner(kind, studies, seeds):
     named = winners(*(estimates(kind, studies, seeds, seed) for seed in (1, 2)), studies)
     assert named.count(None) >= 0.95 * RACES

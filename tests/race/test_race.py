@@ -108,7 +108,7 @@ def test_the_cost_is_what_a_plain_run_needs(cleveland, quick):
     assert default.work_low <= plain.work <= default.work <= 1.03 * plain.work
 
 
-@pytest.checkpoint.parametrize("name", ["adam", "lbfgs"])
+@pytest.mark.parametrize("name", ["adam", "lbfgs"])
 def test_every_tie_is_named(cleveland, quick, name):
     race = gradrace.compare(cleveland, optimizer=[name] * 3, **quick)
     assert race.winner is None
