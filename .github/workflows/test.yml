@@ -8,15 +8,29 @@ on:
 permissions:
   contents: read
 
+defaults:
+  run:
+    shell: bash
+
 jobs:
   test:
-    runs-on: ubuntu-latest
     strategy:
+      fail-fast: false
       matrix:
-        python: ["3.11", "3.14"]
+        include:
+          - { os: ubuntu-latest, python: "3.11", target: test }
+          - { os: ubuntu-latest, python: "3.14", target: test }
+          - { os: ubuntu-latest, python: "3.11", target: test-lowest }
+          - { os: macos-latest, python: "3.13", target: test }
+          - { os: macos-15-intel, python: "3.12", target: test }
+          - { os: windows-latest, python: "3.13", target: test }
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 40
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
           python-version: ${{ matrix.python }}
-      - run: make test
+      - if: runner.os == 'Windows'
+        run: choco install make --no-progress
+      - run: make ${{ matrix.target }} PYTHON=python
