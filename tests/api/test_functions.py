@@ -62,3 +62,45 @@ def test_compare_displays_and_writes_its_report(noisy, quick, tmp_path):
     (tmp_path / "mine.html").write_text("mine")
     with pytest.raises(ValueError, match="not a gradrace report"):
         race.report(tmp_path / "mine.html")
+
+
+def test_predict_takes_raw_rows_and_spells_labels_as_the_user_did():
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame({"age": random.uniform(20, 80, 200), "ward": ["north", "south"] * 100})
+    frame["state"] = np.where(frame.age > np.where(frame.ward == "north", 40, 60), "Sick", "well")
+    data = gradrace.load(frame, positive="Sick")
+    run = gradrace.fit(data, optimizer="lbfgs", steps=50)
+    new = pd.DataFrame({"ward": ["south", "north", "north"], "age": [50, 50, 25]})
+    assert list(run.predict(new)) == ["well", "Sick", "well"]
+
+
+def test_predict_on_arrays(noisy):
+    from sklearn.linear_model import LogisticRegression
+
+    (X, y), (new, _) = noisy(80, 3), noisy(30, 3, seed=1)
+    y = 10 * y.astype(int) - 3
+    expected = LogisticRegression(C=1e12, fit_intercept=False, tol=1e-10).fit(X, y).predict(new)
+    np.testing.assert_array_equal(gradrace.fit(X, y, "newton", steps=9).predict(new), expected)
+    with pytest.raises(ValueError, match="diverged"):
+        gradrace.fit(1e200 * X, y, "gd", alpha=1e300).predict(new)
+
+
+def test_a_network_predicts():
+    xor = gradrace.load("xor")
+    run = gradrace.fit(xor, model="sigmoid_net", alpha=0.1)
+    np.testing.assert_array_equal(run.predict(xor.X), xor.y)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda X, y: gradrace.LogisticClassifier().fit(X, y),
+        lambda X, y: gradrace.LogisticRegression().loss(X, y),
+        lambda X, y: gradrace.NewtonOptimizer(gradrace.LogisticRegression()).step(X, y),
+        lambda X, y: gradrace.AdamOptimizer(gradrace.LogisticRegression()).step(X, y),
+    ],
+)
+def test_labels_in_another_order_are_refused(noisy, call):
+    X, y = noisy(40, 3)
+    with pytest.raises(ValueError, match="different indexes"):
+        call(pd.DataFrame(X), pd.Series(y).sort_values())

@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numba
 import numpy as np
 import pandas as pd
@@ -76,3 +78,17 @@ def test_too_much_is_refused(cleveland, keys, message):
 def test_too_wide_for_newton():
     with pytest.raises(ValueError, match="at most 10,000 columns"):
         gradrace.fit(np.ones((2, 10_001)), [0, 1], optimizer="newton")
+
+
+@pytest.mark.parametrize(
+    ("runs", "steps", "out"), [(5000, 1, None), (1, 50_000, None), (100, 2000, "here")]
+)
+def test_the_memory_guard_counts_a_sweeps_real_peak(runs, steps, out, tmp_path, monkeypatch):
+    data, counted = gradrace.load("blobs"), []
+    monkeypatch.setattr("gradrace.runs.grid.require_memory", lambda size, *_: counted.append(size))
+    gradrace.sweep(data, seed=range(2), steps=2, out=out and tmp_path / "warm")
+    tracemalloc.start()
+    gradrace.sweep(data, seed=range(runs), steps=steps, out=out and tmp_path / out)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < counted[-1] < 4 * peak

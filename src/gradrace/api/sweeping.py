@@ -26,7 +26,7 @@ def sweep(
     task = task_for(X, y, keys)
     axes = {key: values_of(key, value) for key, value in keys.items()}
     optimizers = resolve_all(values_of("optimizer", optimizer))
-    plan = Sweep.plan(task, [Grid(each, axes=axes) for each in optimizers])
+    plan = Sweep.plan(task, [Grid(each, axes=axes) for each in optimizers], drawn=out is not None)
     return run_sweep(plan, None if out is None else Path(out).expanduser(), cluster)
 
 

@@ -1,14 +1,14 @@
 """From a config to the data, the task, the optimizer and the folder that it names."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import asdict
 from pathlib import Path
 
 from gradrace.cli.config import Config, configs
 from gradrace.datasets import Dataset, load
 from gradrace.errors import InputError
-from gradrace.models.catalog import setting_names
+from gradrace.models.catalog import TARGET, setting_names
 from gradrace.optimizers.optimizer import Optimizer, from_config
 from gradrace.paths import ROOT
 from gradrace.results.folder import RUNS, fresh
@@ -38,6 +38,16 @@ def load_data(config: Config, data: str | None = None) -> Dataset:
 def task_of(config: Config, dataset: Dataset) -> Task:
     settings = {key: value for key, value in config.further.items() if key in model_keys(config)}
     return Task(dataset, config.composed.values.get("model"), **settings)
+
+
+def model_used(task: Task) -> dict[str, object]:
+    """As a file in conf/model/ would have it."""
+    kind = task.model.kind
+    return {TARGET: f"{kind.__module__}.{kind.__qualname__}", **task.identity["model"]["settings"]}
+
+
+def settings_of(optimizers: Iterable[Optimizer]) -> list[str]:
+    return [key for optimizer in optimizers for key in optimizer.defaults]
 
 
 def optimizer_of(config: Config) -> Optimizer:

@@ -10,7 +10,15 @@ import pandas as pd
 
 from gradrace.api.comparing import run_race
 from gradrace.cli.arguments import Command, parse
-from gradrace.cli.common import find_optimizers, load_data, out_folder, task_keys, task_of
+from gradrace.cli.common import (
+    find_optimizers,
+    load_data,
+    model_used,
+    out_folder,
+    settings_of,
+    task_keys,
+    task_of,
+)
 from gradrace.cli.config import Config, as_yaml, single
 from gradrace.cli.report import redraw
 from gradrace.race.race import Race
@@ -30,10 +38,8 @@ def main(arguments: list[str]) -> None:
     find = find_optimizers(config)
     racers = [racer for choice in choices for racer in find(choice)]
     refuse_tuned(given, [key for racer in racers for key in racer.tune])
-    further = [key for racer in racers for key in racer.defaults if key not in Tunable.declared()]
-    config.allow(
-        ["optimizer", *Racing.declared(), *further, "tune", *task_keys(config), *Place.declared()]
-    )
+    keys = ["optimizer", *Racing.declared(), *task_keys(config), *Place.declared()]
+    config.allow(keys, settings_of(racers))
     sources = [*command.files, *([config.data] if "data" in given else [])] or [config.data]
     tasks = [task_of(config, load_data(config, data)) for data in sources]
     plans = [Race.plan(task, choices, config.racing, find) for task in tasks]
@@ -59,7 +65,9 @@ def _shown(config: Config, plan: Race, source: str) -> str:
     used = asdict(plan.terms) | {"threshold": plan.targets()[0][DECIDING]}
     racers = {racer.name: racer.config for racer in plan.racers}
     terms = {key: value for key, value in used.items() if key in Racing.declared()}
-    return as_yaml(config, terms | {"data": source, "optimizer": racers})
+    return as_yaml(
+        config, terms | {"data": source, "model": model_used(plan.task), "optimizer": racers}
+    )
 
 
 def _race(plan: Race, out: Path, config: Config, command: str) -> Results:

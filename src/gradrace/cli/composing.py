@@ -6,13 +6,16 @@ import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import hydra
+from hydra.core.config_search_path import ConfigSearchPath, SearchPathQuery
 from hydra.core.config_store import ConfigStore
 from hydra.core.hydra_config import HydraConfig
-from hydra.core.override_parser.types import Quote, QuotedString
+from hydra.core.plugins import Plugins
 from hydra.errors import HydraException
+from hydra.plugins.search_path_plugin import SearchPathPlugin
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 from yaml import YAMLError
@@ -40,9 +43,20 @@ class Composed:
     own: "Optimizer | None"  # from a Python file
 
 
+class _UsersFolder(SearchPathPlugin):
+    """It is searched before conf/, so that no file of the user's is passed over."""
+
+    path: ClassVar[Path | None] = None
+
+    def manipulate_search_path(self, search_path: ConfigSearchPath) -> None:
+        if self.path:
+            search_path.prepend("user", f"file://{self.path.absolute()}", SearchPathQuery("main"))
+
+
 def compose(command: Command) -> list[Composed]:
-    first = (command.config_dir or CONF).absolute()  # so that no file of the user's is passed over
-    with _plain_errors(), hydra.initialize_config_dir(str(first), version_base="1.3"):
+    _UsersFolder.path = command.config_dir
+    Plugins.instance().register(_UsersFolder)
+    with _plain_errors(), hydra.initialize_config_dir(str(CONF), version_base="1.3"):
         ConfigStore.instance().store("params", OmegaConf.load(PARAMS), package="_global_")
         return list(_for_each_choice(command))
 
@@ -78,7 +92,10 @@ def _for_one_choice(command: Command) -> Iterator[Composed]:
     if later:
         overrides += [placed for each in later for placed in _placed(command, each, tree)]
         tree, swept = _apply(command, overrides)
-    groups = Groups.pick({**tree.hydra.runtime.choices, **command.chosen})
+    inline = {
+        "optimizer": tree.optimizer.get("rule")
+    }  # if no file gave the node, its rule names it
+    groups = Groups.pick({**inline, **tree.hydra.runtime.choices, **command.chosen})
     yield from _resolved(groups, tree, swept, own)
 
 
@@ -109,9 +126,6 @@ def _apply(
 
 
 def _hydra(command: Command, overrides: list[str]) -> DictConfig:
-    if command.config_dir:
-        ours = QuotedString(f"file://{CONF}", Quote.single).with_quotes()
-        overrides = [f"hydra.searchpath=[{ours}]", *overrides]
     return hydra.compose(command.config_name, overrides, return_hydra_config=True)
 
 
@@ -149,7 +163,7 @@ def _implied(command: Command, tree: DictConfig) -> dict[str, Override]:
 def _placed(command: Command, override: Override, tree: DictConfig) -> Iterator[Override]:
     """`optimizer.x` goes to the optimizer if that has an x, and else to the top, as plain `x`."""
     name, node = override.name, tree.get(override.key.partition(".")[0])
-    in_node = name != override.key and node and name.partition(".")[0] in node
+    in_node = name != override.key and node and name.removeprefix("tune.") in node
     if override.prefix == "~":
         if OmegaConf.select(tree, override.key) is not None:  # Hydra cannot delete a null
             yield override
@@ -157,7 +171,7 @@ def _placed(command: Command, override: Override, tree: DictConfig) -> Iterator[
         yield override
         if name in tree and name not in command.overrides:
             yield Override(name, "null")  # or a value in params.yaml would win
-    else:
+    elif not name.startswith("tune."):  # another racer's range
         yield replace(override, key=name)
 
 

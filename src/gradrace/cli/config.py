@@ -1,9 +1,10 @@
 """From the command line, params.yaml and conf/ to records of settings."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import yaml
 from omegaconf import OmegaConf
 
 from gradrace.cli.arguments import Command, parse
@@ -52,12 +53,13 @@ class Config:
         """Composed again, with these options of config groups."""
         return single(self.command.choosing(**options))
 
-    def allow(self, names: Iterable[str]) -> None:
-        """Refuse any other key, unless it is a config group or an interpolation uses it."""
-        known, command = dict.fromkeys(names), self.command
+    def allow(self, names: Iterable[str], settings: Collection[str]) -> None:
+        """Refuse keys that are not these, optimizers' `settings`, groups or interpolated."""
+        known, command = dict.fromkeys([*names, *settings]), self.command
+        in_node = {f"optimizer.{key}" for key in ("rule", "tune", *(f"tune.{s}" for s in settings))}
         typed = [each for each in command.overrides.values() if not command.is_group(each)]
-        for name in (*(each.name for each in typed), *self.further):
-            if not {name, name.partition(".")[0]} & {*known, *self.composed.referenced}:
+        for name in (*(each.name for each in typed if each.key not in in_node), *self.further):
+            if name not in known and name.partition(".")[0] not in self.composed.referenced:
                 raise unknown("key", name, known)
 
 
@@ -95,7 +97,7 @@ def as_yaml(config: Config, used: Tree) -> str:
     shown = composed.values | used
     if not config.command.resolve:
         shown = _with_interpolations(shown, composed.written)
-    return OmegaConf.to_yaml(shown)
+    return yaml.safe_dump(shown, sort_keys=False, allow_unicode=True, default_flow_style=None)
 
 
 def _with_interpolations(value: Any, written: Any) -> Any:

@@ -3,7 +3,14 @@
 import shlex
 from typing import Any
 
-from gradrace.cli.common import find_optimizers, load_data, out_folder, task_keys, task_of
+from gradrace.cli.common import (
+    find_optimizers,
+    load_data,
+    out_folder,
+    settings_of,
+    task_keys,
+    task_of,
+)
 from gradrace.cli.config import as_yaml, configure
 from gradrace.cli.stages import data, drawing, training
 from gradrace.cli.stages.layout import POSTS, Layout
@@ -21,9 +28,9 @@ def main(arguments: list[str]) -> None:
     if chosen := [group for group in ("optimizer", "sweep") if group in command.chosen]:
         raise InputError(f"reproduce takes no {chosen[0]}. Set pipeline.optimizers=[gd,adam], say.")
     racers = find_optimizers(config)("all")
-    keys = [*Training.declared(), *Racing.declared(), *task_keys(config), "out", "tune"]
+    keys = [*Training.declared(), *Racing.declared(), *task_keys(config), "out"]
     keys += [f"pipeline.{key}" for key in Pipeline.declared()]
-    config.allow([*keys, *(key for racer in racers for key in racer.defaults)])
+    config.allow(keys, settings_of(racers))
     if command.show:
         print(
             as_yaml(config, {"optimizer": {racer.name: racer.config for racer in racers}}), end=""

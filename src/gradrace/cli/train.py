@@ -1,10 +1,19 @@
 """`gradrace train`: one run or, with -m, a sweep."""
 
+from copy import deepcopy
 from dataclasses import replace
 
 from gradrace.api.sweeping import run_sweep
 from gradrace.cli.arguments import parse
-from gradrace.cli.common import grid_of, load_data, out_folder, task_keys, task_of
+from gradrace.cli.common import (
+    grid_of,
+    load_data,
+    model_used,
+    out_folder,
+    settings_of,
+    task_keys,
+    task_of,
+)
 from gradrace.cli.config import Config, as_yaml, configs, not_swept, varying
 from gradrace.errors import InputError
 from gradrace.optimizers.optimizer import resolve_all
@@ -20,16 +29,16 @@ def main(arguments: list[str]) -> None:
     choices = configs(command)
     config, grids = choices[0], _grids(choices)
     fixed = [*task_keys(config), *Place.declared()]
-    further = [key for grid in grids for key in grid.optimizer.defaults]
+    settings = settings_of(grid.optimizer for grid in grids)
     for choice in choices:
-        choice.allow([*Groups.declared(), *Training.declared(), *further, *fixed])
+        choice.allow([*Groups.declared(), *Training.declared(), *fixed], settings)
     for key in varying(choices):
         if not command.multirun:
             raise InputError(f"{key} has several values. Add -m to sweep them.")
         if key in fixed:
             raise not_swept(key)
     task = task_of(config, load_data(config))
-    plan = Sweep.plan(task, grids)
+    plan = Sweep.plan(task, grids, drawn=True)
     if command.show:
         print(
             "---\n".join(_shown(task, *pair) for pair in zip(choices, grids, strict=True)), end=""
@@ -60,4 +69,4 @@ def _shown(task: Task, config: Config, grid: Grid) -> str:
     used = {key: values if len(values) > 1 else values[0] for key, values in lists.items()}
     node = config.composed.values["optimizer"] | {key: used[key] for key in grid.optimizer.defaults}
     top = {key: value for key, value in used.items() if key in config.composed.values}
-    return as_yaml(config, top | {"optimizer": node})
+    return as_yaml(config, top | {"model": model_used(task), "optimizer": deepcopy(node)})

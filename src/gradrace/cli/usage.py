@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from gradrace.paths import CONF
+from gradrace.settings.checks import Choice
 from gradrace.settings.keys import RECORDS, Groups, Pipeline
 from gradrace.settings.record import Record
 
@@ -39,6 +40,7 @@ def _section(record: type[Record], prefix: str = "") -> Iterator[str]:
         default = getattr(record, name)
         typed = f"[{','.join(default)}]" if isinstance(default, tuple) else str(default).lower()
         setting = prefix + name + ("" if default is None else f"={typed}")
-        yield f"  {setting:<18} {key.help}"
+        choices = f": {', '.join(key.check.choices)}" if isinstance(key.check, Choice) else ""
+        yield f"  {setting:<17}  {key.help}{choices}"
         if record is Groups:
             yield " " * 21 + " ".join(sorted(path.stem for path in (CONF / name).glob("*.yaml")))

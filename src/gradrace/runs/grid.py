@@ -25,6 +25,8 @@ MOST_UPDATES = 10**12
 SMALL = 2**16  # elements of X up to which every update is scored
 MOST_POINTS = 10**6  # in one curve, unless score_every asks for more
 CHUNK = 2e8  # operations in one job: some hundredths of a second
+# Measured at a sweep's peak. Summing its curves up for a figure takes more than holding them.
+RUN_BYTES, POINT_BYTES, DRAWN_POINT_BYTES = 1600, 64, 150
 log = logging.getLogger("gradrace")
 
 
@@ -122,7 +124,7 @@ def make_job(
     )
 
 
-def expand(problem: Problem, grids: Sequence[Grid]) -> list[Group]:
+def expand(problem: Problem, grids: Sequence[Grid], drawn: bool = False) -> list[Group]:
     """Check the keys and the limits, and group the runs. None stands for a key's default."""
     known = {key: None for grid in grids for key in grid.optimizer.defaults}
     plans = [(grid.optimizer, _checked(grid, {**Training.declared(), **known})) for grid in grids]
@@ -132,8 +134,9 @@ def expand(problem: Problem, grids: Sequence[Grid]) -> list[Group]:
     groups = [group for optimizer, axes in plans for group in _groups(problem, optimizer, axes)]
     if sum(len(group) * group.training.steps for group in groups) > MOST_UPDATES:
         raise InputError(f"Runs × steps may be at most {MOST_UPDATES:,}. Ask for fewer of either.")
-    kept = sum(len(group) * (48 * group.points + 8 * problem.size + 400) for group in groups)
-    require_memory(kept, "The curves", "Raise score_every, or ask for fewer runs or steps.")
+    point = DRAWN_POINT_BYTES if drawn else POINT_BYTES
+    peak = sum(len(g) * (point * g.points + 8 * problem.size + RUN_BYTES) for g in groups)
+    require_memory(peak, "The runs", "Raise score_every, or ask for fewer runs or steps.")
     return groups
 
 

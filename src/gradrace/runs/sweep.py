@@ -28,13 +28,13 @@ class Sweep:
     groups: list[Group]
 
     @classmethod
-    def plan(cls, task: Task, grids: Sequence[Grid]) -> "Sweep":
+    def plan(cls, task: Task, grids: Sequence[Grid], drawn: bool = False) -> "Sweep":
         admitted: dict[str, Optimizer] = {}  # once each, since the user's own is tried out
         for grid in grids:
             if repr(grid.optimizer) not in admitted:
                 admitted[repr(grid.optimizer)] = task.admit(grid.optimizer)
         grids = [replace(grid, optimizer=admitted[repr(grid.optimizer)]) for grid in grids]
-        return cls(task, expand(task.problem, grids))
+        return cls(task, expand(task.problem, grids, drawn))
 
     def __len__(self) -> int:
         return sum(map(len, self.groups))

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
@@ -25,23 +26,21 @@ def count(least: int, most: int, besides: str = "") -> Check:
     return number(lambda value: least <= value <= most, words, int)
 
 
-def choice(*choices: str) -> Check:
-    def check(key: str, value: object) -> str:
-        if not isinstance(value, str) or value not in choices:
-            raise unknown(f"value of {key}", value, choices)
+@dataclass(frozen=True)
+class Choice:
+    choices: tuple[str, ...]
+
+    def __call__(self, key: str, value: object) -> object:
+        if not isinstance(value, str) or value not in self.choices:
+            raise unknown(f"value of {key}", value, self.choices)
         return value
 
-    return check
 
-
-def choice_or_weights(*choices: str) -> Check:
-    def check(key: str, value: object) -> object:
-        value = _plain(value)
-        if isinstance(value, list | tuple):
-            return tuple(finite("each starting weight", weight) for weight in value)
-        return choice(*choices)(key, value)
-
-    return check
+class ChoiceOrWeights(Choice):
+    def __call__(self, key: str, value: object) -> object:
+        if isinstance(weights := _plain(value), list | tuple):
+            return tuple(finite("each starting weight", weight) for weight in weights)
+        return super().__call__(key, value)
 
 
 def rows(key: str, value: object) -> object:

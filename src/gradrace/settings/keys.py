@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Annotated, Any
 
 from gradrace.settings import checks
-from gradrace.settings.checks import anything, choice, count, not_negative, number, text
+from gradrace.settings.checks import Choice, anything, count, not_negative, number, text
 from gradrace.settings.record import Key, Record
 
 INITS = ("normal", "zeros")
@@ -18,7 +18,7 @@ _share = number(lambda value: 0 <= value < 1, "the share of rows to hold out, fr
 
 @dataclass(frozen=True)
 class Groups(Record):
-    """Each picks a file in the folder of its name, in conf/ or in --config-dir."""
+    """Config groups. Each picks a file in its folder in conf/, or in --config-dir."""
 
     optimizer: Annotated[str, Key(text, "The update rule, or FILE.py with your own")] = "adam"
     model: Annotated[str | None, Key(text, "Unset, logistic; or a network, given hidden")] = None
@@ -42,10 +42,10 @@ class Table(Record):
     positive: Annotated[object, Key(anything, "The label's values for 1", literal=True)] = None
     drop: Annotated[object, Key(anything, "Columns to leave out, or none", literal=True)] = ()
     missing: Annotated[
-        str | None, Key(choice("drop", "impute"), "drop or impute. Unset, drop up to a third")
+        str | None, Key(Choice(("drop", "impute")), "What to do with rows that have gaps")
     ] = None
     test_size: Annotated[float, Key(_share, "The share of rows to hold out")] = 0.2
-    scale_on: Annotated[str, Key(choice("train", "all"), "Scale on train or all rows")] = "train"
+    scale_on: Annotated[str, Key(Choice(("train", "all")), "The scaler's rows")] = "train"
     gaps: Annotated[object, Key(anything, "Cells that mean missing, or none", literal=True)] = None
     sheet: Annotated[str | None, Key(text, "A workbook's sheet", literal=True)] = None
     encoding: Annotated[str | None, Key(text, "A text file's encoding", literal=True)] = None
@@ -56,10 +56,10 @@ class Conditions(Record):
     """What every run has, alone or in a race."""
 
     init: Annotated[
-        str | tuple[float, ...], Key(checks.choice_or_weights(*INITS), ", ".join(INITS))
+        str | tuple[float, ...], Key(checks.ChoiceOrWeights(INITS), "The starting weights")
     ] = "normal"
-    sampling: Annotated[str, Key(choice(*SAMPLINGS), ", ".join(SAMPLINGS))] = "shuffle"
-    schedule: Annotated[str, Key(choice(*SCHEDULES), ", ".join(SCHEDULES))] = "constant"
+    sampling: Annotated[str, Key(Choice(SAMPLINGS), "How batches are drawn")] = "shuffle"
+    schedule: Annotated[str, Key(Choice(SCHEDULES), "How alpha decays")] = "constant"
     l2: Annotated[float, Key(not_negative, "The penalty on all weights but the biases")] = 0.0
     threshold: Annotated[float | None, Key(not_negative, "The loss to reach")] = None
     seed: Annotated[int, Key(count(0, 2**32 - 1), "Seeds the starting weights and the batches")] = 0
@@ -67,7 +67,7 @@ class Conditions(Record):
 
 @dataclass(frozen=True)
 class Tunable(Record):
-    """Unset, the optimizer's file decides. A race tunes them."""
+    """The optimizer's main settings. Unset, its file decides. A race tunes them."""
 
     alpha: Annotated[float | None, Key(checks.positive, "The step size")] = None
     beta: Annotated[float | None, Key(checks.fraction, "Momentum, or Adam's first decay")] = None
