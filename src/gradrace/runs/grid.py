@@ -26,7 +26,7 @@ SMALL = 2**16  # elements of X up to which every update is scored
 MOST_POINTS = 10**6  # in one curve, unless score_every asks for more
 CHUNK = 2e8  # operations in one job: some hundredths of a second
 # Measured at a sweep's peak. Summing its curves up for a figure takes more than holding them.
-RUN_BYTES, POINT_BYTES, DRAWN_POINT_BYTES = 1600, 64, 150
+RUN_BYTES, POINT_BYTES, DRAWN_POINT_BYTES = 1600, 48, 150
 log = logging.getLogger("gradrace")
 
 
@@ -136,6 +136,7 @@ def expand(problem: Problem, grids: Sequence[Grid], drawn: bool = False) -> list
         raise InputError(f"Runs × steps may be at most {MOST_UPDATES:,}. Ask for fewer of either.")
     point = DRAWN_POINT_BYTES if drawn else POINT_BYTES
     peak = sum(len(g) * (point * g.points + 8 * problem.size + RUN_BYTES) for g in groups)
+    peak += POINT_BYTES * max(group.points for group in groups)  # a curve while it is copied
     require_memory(peak, "The runs", "Raise score_every, or ask for fewer runs or steps.")
     return groups
 
