@@ -10,8 +10,9 @@ from gradrace.compile.jit import VECTOR, Entry, always_compiled, call, jitable
 from gradrace.core.arrays import Integers, Matrix, Vector
 from gradrace.core.objective import OPERATIONS, Objective, clear, evaluate
 from gradrace.core.sampling import Sampler, draw, restart
+from gradrace.settings.keys import SCHEDULES
 
-SCHEDULES = ("constant", "inverse_sqrt", "cosine")
+CONSTANT, INVERSE_SQRT = map(SCHEDULES.index, ("constant", "inverse_sqrt"))
 PER_NUMBER = 4  # operations charged to an update for each number in the weights and the state
 
 
@@ -69,15 +70,17 @@ def loop(
     sampler: Sampler,
 ) -> None:
     """Train each run. At a checkpoint, score the last weights that were complete by then."""
-    n, unit = f.y.size, f.y.size * f.costs.gradient
+    unit = f.y.size * f.costs.gradient
     for run in range(runs.seeds.size):
-        state, spare, counts, w = workspace.state, workspace.spare, workspace.counts, trace.w[run]
+        state, spare, counts = workspace.state, workspace.spare, workspace.counts
+        w, batch_size = trace.w[run], min(runs.batch_sizes[run], f.y.size)
         _start(workspace, w, runs.settings[run])
         np.random.seed(runs.seeds[run])  # noqa: NPY002 (for rules that draw noise)
-        size = min(runs.batch_sizes[run], n)
-        restart(sampler, runs.seeds[run], size < n)
-        t, spent, loss, below_since = 0, 0.0, math.nan, math.inf
-        done = scored = -1  # the update that `w` holds, and the one that `loss` belongs to
+        restart(sampler, runs.seeds[run], batch_size < f.y.size)
+        t, spent = 0, 0.0
+        t_of_w = t_of_loss = -1
+        loss, below_since = math.nan, math.inf
+
         for k in range(plan.checkpoints.size):
             checkpoint = plan.checkpoints[k]
             while True:
@@ -85,7 +88,7 @@ def loop(
                 if spent == checkpoint or (plan.by_work and spent < checkpoint):
                     _copy(state[0, 0], w)
                     _copy(counts, trace.counts[run])
-                    done = t
+                    t_of_w = t
                 if spent >= checkpoint:
                     break
                 if plan.halt[0]:
@@ -93,21 +96,33 @@ def loop(
                 t += 1
                 factor = _schedule(plan.schedule, t, spent / plan.checkpoints[-1])
                 workspace.settings[0] = runs.settings[run, 0] * factor
-                batch = _batch(f, sampler, size, counts)
-                least = counts[OPERATIONS] + plan.uncounted * batch.y.size * f.costs.gradient
-                call(step, (batch, t, state, spare, workspace.settings))
+                batch = _batch(f, sampler, batch_size, counts)
+                _update(step, batch, t, state, spare, workspace.settings, plan)
                 state, spare = spare, state
-                counts[OPERATIONS] = max(counts[OPERATIONS], least)
-                counts[OPERATIONS] += PER_NUMBER * plan.state_size
                 spent = counts[OPERATIONS] / unit if plan.by_work else float(t)
-            if plan.scored and scored != done:
-                loss, scored = evaluate(f, w, w[:0], f.X[:0], True), done
-            trace.loss[run, k], trace.updates[run, k] = loss, done
+
+            if plan.scored and t_of_loss != t_of_w:
+                loss, t_of_loss = evaluate(f, w, w[:0], f.X[:0], True), t_of_w
+            trace.loss[run, k] = loss
+            trace.updates[run, k] = t_of_w
             trace.work[run, k] = trace.counts[run, OPERATIONS] / unit
             trace.points[run] = k + 1
             below_since = min(below_since, checkpoint) if loss <= plan.stop_below else math.inf
             if plan.scored and _is_settled(plan, checkpoint, loss, below_since):
                 break
+
+
+@jitable(_nrt=False, forceinline=True)
+def _update(
+    step: Entry, batch: Objective, t: int, old: Matrix, new: Matrix, settings: Vector, plan: Plan
+) -> None:
+    """Make one update, and charge for the rule's own arithmetic. The objective counts the rest."""
+    before = batch.counts[OPERATIONS]
+    call(step, (batch, t, old, new, settings))
+    if plan.uncounted:
+        one_gradient = batch.y.size * batch.costs.gradient
+        batch.counts[OPERATIONS] = max(batch.counts[OPERATIONS], before + one_gradient)
+    batch.counts[OPERATIONS] += PER_NUMBER * plan.state_size
 
 
 @jitable(_nrt=False, forceinline=True)
@@ -145,9 +160,12 @@ def _batch(f: Objective, sampler: Sampler, size: int, counts: Vector) -> Objecti
 
 @jitable()
 def _schedule(schedule: int, t: int, progress: float) -> float:
-    if schedule == 0:
+    """The factor on α."""
+    if schedule == CONSTANT:
         return 1.0
-    return 1 / math.sqrt(t) if schedule == 1 else (1 + math.cos(math.pi * progress)) / 2
+    if schedule == INVERSE_SQRT:
+        return 1 / math.sqrt(t)
+    return (1 + math.cos(math.pi * progress)) / 2
 
 
 @jitable(_nrt=False)

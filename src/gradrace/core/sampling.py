@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from gradrace.compile.jit import FLAG, INT, MATRIX, VECTOR, always_compiled, jitable, prefetch
 from gradrace.core.arrays import Integers, Matrix, Vector
+from gradrace.settings.keys import SAMPLINGS
 
-SAMPLINGS = ("shuffle", "random", "ordered")
-SHUFFLE, RANDOM, ORDERED = range(3)
+SHUFFLE, RANDOM, ORDERED = map(SAMPLINGS.index, ("shuffle", "random", "ordered"))
 CACHED = 2**16  # elements of X that stay in the processor's cache
 AHEAD = 16  # rows
 

@@ -13,11 +13,12 @@ from gradrace.compile.cache import digest
 from gradrace.compile.fingerprint import ingredients
 from gradrace.compile.jit import INT, Entry, compile_entry
 from gradrace.core.arrays import Integers, Vector
-from gradrace.core.loop import SCHEDULES, Plan, Runs, Trace, Workspace, loop
+from gradrace.core.loop import Plan, Runs, Trace, Workspace, loop
 from gradrace.core.objective import COUNTERS, OBJECTIVE
 from gradrace.core.problem import Problem
 from gradrace.core.sampling import new_sampler
 from gradrace.optimizers.step import Step
+from gradrace.settings.keys import SCHEDULES
 
 _loop: list[Entry] = []
 _one_at_a_time = threading.Lock()
