@@ -53,7 +53,7 @@ def tables(
 
 def _runs(task: Task, job: Job, trace: Trace, threshold: float) -> outcome.Columns:
     work, updates = arrival(trace, job.checkpoints, threshold)
-    when = np.isfinite(work), updates, work
+    when = outcome.When(np.isfinite(work), updates, work)
     return {"seed": job.runs.seeds} | outcome.describe(task, job, trace, threshold, when)
 
 

@@ -26,6 +26,8 @@ _one_at_a_time = threading.Lock()
 
 @dataclass(frozen=True, eq=False)
 class Job:
+    """`Plan` says what the fields that it shares mean."""
+
     step: Step
     runs: Runs
     checkpoints: Vector
@@ -64,30 +66,21 @@ class Job:
 def _prepare(problem: Problem, job: Job, halt: Integers) -> Callable[[], Trace]:
     f = problem.objective(job.l2, solves=job.step.checked or "solve" in job.step.needs)
     state = job.step.new_state(problem.size, job.memory)
-    state_size = job.step.state_size(problem.size, job.memory)
-    schedule = SCHEDULES.index(job.schedule)
-    plan = Plan(
-        checkpoints=np.ascontiguousarray(job.checkpoints, np.float64),  # entries check no types
-        by_work=job.by_work,
-        scored=job.scored,
-        stop_below=job.stop_below,
-        patience=job.patience,
-        cap=job.cap,
-        schedule=schedule,
-        state_size=state_size,
-        uncounted=job.uncounted,
-        halt=halt,
-    )
     workspace = Workspace(state, state.copy(), job.runs.settings[0].copy(), f.counts.copy())
     sizes = job.runs.batch_sizes
-    most = int(sizes[sizes < len(problem.y)].max(initial=0))
+    largest_batch = int(sizes[sizes < len(problem.y)].max(initial=0))
+    sampler = new_sampler(job.sampling, problem.X.shape, largest_batch)
     trace = _new_trace(problem, job)
-    arguments = (plan, job.runs, trace, workspace, new_sampler(job.sampling, problem.X.shape, most))
-    is_compiled = job.compiled and problem.kernel.is_compiled
-    if is_compiled and not _loop:
-        signature = types.void(INT, OBJECTIVE, *map(typeof, arguments))
-        _loop.append(compile_entry(loop, signature, _nrt=False))
-    train, step = (_loop[0], job.step.compiled()) if is_compiled else (_plain, job.step.plain())
+    arguments = (_plan(problem, job, halt), job.runs, trace, workspace, sampler)
+    train: Callable[..., None] = _uncompiled_loop
+    if job.compiled and problem.kernel.is_compiled:
+        step: Callable[..., float] = job.step.compiled()
+        if not _loop:
+            signature = types.void(INT, OBJECTIVE, *map(typeof, arguments))
+            _loop.append(compile_entry(loop, signature, _nrt=False))
+        train = _loop[0]
+    else:
+        step = job.step.plain()
 
     def run() -> Trace:
         try:
@@ -99,6 +92,22 @@ def _prepare(problem: Problem, job: Job, halt: Integers) -> Callable[[], Trace]:
         return trace
 
     return run
+
+
+def _plan(problem: Problem, job: Job, halt: Integers) -> Plan:
+    """In just these types, since the compiled loop checks none."""
+    return Plan(
+        checkpoints=np.ascontiguousarray(job.checkpoints, np.float64),
+        by_work=job.by_work,
+        scored=job.scored,
+        stop_below=float(job.stop_below),
+        patience=float(job.patience),
+        cap=float(job.cap),
+        schedule=SCHEDULES.index(job.schedule),
+        state_size=job.step.state_size(problem.size, job.memory),
+        uncounted=job.uncounted,
+        halt=halt,
+    )
 
 
 def _one_by_one(problem: Problem, job: Job, halt: Integers) -> Trace:
@@ -118,8 +127,8 @@ def _failed(trace: Trace) -> Trace:
     return trace
 
 
-def _plain(*arguments: Any) -> None:
-    """The loop, uncompiled. It seeds NumPy's global generator, which is put back afterwards."""
+def _uncompiled_loop(*arguments: Any) -> None:
+    """It seeds NumPy's global generator, which is put back afterwards."""
     with _one_at_a_time:
         users_state = np.random.get_state()  # noqa: NPY002
         try:
@@ -129,12 +138,18 @@ def _plain(*arguments: Any) -> None:
 
 
 def _new_trace(problem: Problem, job: Job) -> Trace:
-    which = job.runs.seeds.tolist()
+    seeds = job.runs.seeds.tolist()
     starts = {
         seed: problem.start(job.init, seed) if isinstance(job.init, str) else job.init
-        for seed in set(which)
+        for seed in set(seeds)
     }
-    w = np.array([starts[seed] for seed in which], np.float64)
-    loss, updates, work = np.full((3, len(which), len(job.checkpoints)), np.nan)
-    counts, points = np.zeros((len(which), len(COUNTERS))), np.zeros(len(which), np.int64)
-    return Trace(w, loss, updates, work, counts, points, points.copy())
+    scores = (len(seeds), len(job.checkpoints))
+    return Trace(
+        w=np.array([starts[seed] for seed in seeds], np.float64),
+        loss=np.full(scores, np.nan),
+        updates=np.full(scores, np.nan),
+        work=np.full(scores, np.nan),
+        counts=np.zeros((len(seeds), len(COUNTERS))),
+        points=np.zeros(len(seeds), np.int64),
+        raised=np.zeros(len(seeds), np.int64),
+    )

@@ -1,32 +1,41 @@
 """What a finished job says about each of its runs."""
 
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from gradrace.core.arrays import Vector
+from gradrace.core.arrays import Flags, Matrix, Vector
 from gradrace.core.loop import Trace
 from gradrace.core.objective import GRADIENTS, HESSIANS, LOSSES, SOLVES
 from gradrace.runs.job import Job
 from gradrace.runs.task import Task
 
-Columns = dict[str, Any]
-When = tuple[Any, Vector, Vector]  # for each run: whether it got there, its updates and its work
+Columns = dict[str, object]  # for each, one value or one for each run
+Words = NDArray[np.str_]
 
 MARGIN = 0.1  # of a rise that counts as diverging, for starts near 0
 
 
-def at_end(trace: Trace, values: Any) -> Any:
+class When(NamedTuple):
+    """Whether each run got to the threshold, and at what cost."""
+
+    reached: Flags
+    updates: Vector
+    work: Vector
+
+
+def at_end(trace: Trace, values: Matrix) -> Vector:
     return values[np.arange(len(values)), trace.points - 1]
 
 
-def diverged(trace: Trace) -> Any:
+def diverged(trace: Trace) -> Flags:
     """Whether the loss has risen by more than its own size at the start."""
     start, loss = trace.loss[:, 0], at_end(trace, trace.loss)
     return ~np.isfinite(loss) | (loss - start > np.abs(start) + MARGIN)
 
 
-def status(job: Job, trace: Trace) -> Any:
+def status(job: Job, trace: Trace) -> Words:
     ended = np.where(at_end(trace, trace.loss) <= job.stop_below, "stopped", "finished")
     return np.select([trace.raised > 0, diverged(trace)], ["failed", "diverged"], ended)
 
@@ -35,12 +44,15 @@ def first_crossing(trace: Trace, threshold: float) -> When:
     """A run that went on to diverge has not reached the threshold."""
     below = trace.loss <= threshold
     at = np.arange(len(below)), below.argmax(axis=1)
-    return below.any(axis=1) & ~diverged(trace), trace.updates[at], trace.work[at]
+    return When(below.any(axis=1) & ~diverged(trace), trace.updates[at], trace.work[at])
 
 
 def describe(task: Task, job: Job, trace: Trace, threshold: float, when: When) -> Columns:
     """How each run ended, and what it cost. Evaluations are counted in passes over the rows."""
-    rows, (reached, updates, work) = len(task.problem.y), when
+    rows = len(task.problem.y)
+    reached, updates, work = when
+    reasons = _why_missed(job, trace, rows, threshold).astype(object)
+    reasons[reached] = None
     return {
         "status": status(job, trace),
         "updates": at_end(trace, trace.updates).astype(np.int64),
@@ -50,7 +62,7 @@ def describe(task: Task, job: Job, trace: Trace, threshold: float, when: When) -
         "reached": reached,
         "updates_to_threshold": np.where(reached, updates, np.nan),
         "work_to_threshold": np.where(reached, work, np.nan),
-        "reason": np.where(reached, None, _why_missed(job, trace, rows, threshold)),
+        "reason": reasons,
         "work": at_end(trace, trace.work),
         "gradients": trace.counts[:, GRADIENTS] / rows,
         "losses": trace.counts[:, LOSSES] / rows,
@@ -59,7 +71,7 @@ def describe(task: Task, job: Job, trace: Trace, threshold: float, when: When) -
     }
 
 
-def _why_missed(job: Job, trace: Trace, rows: int, threshold: float) -> Any:
+def _why_missed(job: Job, trace: Trace, rows: int, threshold: float) -> Words:
     """For each run, a key of `summary.ADVICE`, from its losses in the budget's second half."""
     start = max(
         0,
