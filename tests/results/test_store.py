@@ -107,7 +107,7 @@ def test_a_full_disk_leaves_nothing_that_is_accepted(cli, tmp_path, monkeypatch)
 def test_a_new_or_edited_racer_is_the_only_one_trained(
     cleveland, quick, tmp_path, monkeypatch, root
 ):
-    from gradrace.runs.runner import Threads
+    from gradrace.runs.workers import Threads
     from gradrace.views import report
 
     trained, submit = [], Threads.submit

@@ -15,7 +15,7 @@ from gradrace.core.arrays import Matrix, Vector
 from gradrace.datasets.arrays import require_same_index
 from gradrace.errors import InputError, unknown
 from gradrace.models.kernels.products import with_ones
-from gradrace.models.optimum.solver import minimize
+from gradrace.models.solver.lbfgs import minimize
 from gradrace.optimizers.optimizer import resolve
 from gradrace.settings.keys import Groups, Training
 

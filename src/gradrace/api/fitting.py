@@ -15,8 +15,8 @@ from gradrace.errors import InputError
 from gradrace.optimizers.optimizer import resolve
 from gradrace.runs import outcome
 from gradrace.runs.grid import CHUNK, Grid, expand
-from gradrace.runs.runner import run_one
 from gradrace.runs.task import Task
+from gradrace.runs.workers import run_one
 from gradrace.settings.keys import Training
 
 

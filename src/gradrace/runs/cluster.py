@@ -16,7 +16,7 @@ from gradrace.core.problem import Problem
 from gradrace.core.threads import cores, single_threaded_blas
 from gradrace.errors import InputError
 from gradrace.optimizers import rules
-from gradrace.runs.runner import R, Work, trainer
+from gradrace.runs.workers import R, Work, trainer
 
 try:
     import distributed

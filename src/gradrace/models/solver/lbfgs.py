@@ -19,7 +19,7 @@ from gradrace.core.threads import single_threaded_blas
 from gradrace.models.kernels.products import scores, with_ones
 from gradrace.models.logistic import Logistic, separated
 from gradrace.models.optimum.newton import CONVERGED, diagnose, solve_exactly
-from gradrace.models.optimum.preconditioners import Cholesky, LowRank, Preconditioner
+from gradrace.models.solver.preconditioners import Cholesky, LowRank, Preconditioner
 
 WIDE = 100  # columns
 MEMORY = 10  # of L-BFGS
