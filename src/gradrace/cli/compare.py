@@ -4,7 +4,6 @@ import re
 import shlex
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
@@ -24,6 +23,7 @@ from gradrace.cli.report import redraw
 from gradrace.race.race import Race
 from gradrace.race.terms import refuse_tuned
 from gradrace.results.folder import claim
+from gradrace.results.manifest import Manifest, Request
 from gradrace.results.store import DECIDING, Results
 from gradrace.settings.keys import Place, Racing, Tunable
 from gradrace.views import terminal
@@ -85,9 +85,9 @@ def _races(
     """A folder for each race, and one report over all."""
     stems = (re.sub(r"[^\w-]+", "_", Path(plan.task.dataset.name).stem) for plan in plans)
     folders = [f"{i + 1}_{stem[:60]}" for i, stem in enumerate(stems)]
-    request: dict[str, Any] = {"kind": "races", "races": [plan.request() for plan in plans]}
+    request: Request = {"kind": "races", "races": [plan.request() for plan in plans]}
 
-    def extends(earlier: dict[str, Any]) -> bool:
+    def extends(earlier: Request) -> bool:
         races = earlier.get("races", [])
         return 0 < len(races) <= len(plans) and all(map(Race.extends, plans, races))
 
@@ -98,7 +98,7 @@ def _races(
         ]
         if not folder.finished:
             tables = [r.tables["ranking"].assign(data=r.manifest["data"]["name"]) for r in races]
-            manifest = {"kind": "races", "request": request, "folders": folders}
+            manifest: Manifest = {"kind": "races", "request": request, "folders": folders}
             manifest["command"] = _repeat(command, config, sources)
             folder.write(Results(manifest, {"rankings": pd.concat(tables, ignore_index=True)}))
         redraw(out)

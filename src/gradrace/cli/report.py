@@ -22,7 +22,7 @@ def redraw(folder: Path) -> None:
     report.require_replaceable(folder / report.NAME)
     match results.manifest:
         case {"kind": "pipeline", "optimizers": optimizers, "command": command}:
-            draw(folder, optimizers, command)
+            draw(folder, list(optimizers), command)
             return
         case {"kind": "races", "folders": names, "command": command}:
             page = report.races_page({name: read(folder / name) for name in names}, command)

@@ -26,6 +26,7 @@ class Audit(TypedDict, total=False):
     rows_kept: int
     positive_rows: int
     test_rows: int
+    redundant: list[str]  # columns, in a manifest
 
 
 @dataclass(frozen=True)

@@ -24,8 +24,8 @@ def clock(race: Race, results: Results) -> pd.DataFrame:
     jobs: dict[str, Job] = {}  # a setting that several studies share is timed once
     rows = []
     for (name, setting, study), runs in results.runs.groupby(["optimizer", "setting", "study"]):
-        racer = results.manifest["optimizers"][name]
-        values = racer["studies"][study] if setting == "tuned" else racer["default"]
+        racer = results.manifest["optimizers"][str(name)]
+        values = racer["studies"][runs.study.iloc[0]] if setting == "tuned" else racer["default"]
         affordable = most_work * (runs.updates.sum() + 1) / (runs.work.sum() + 1)
         updates = np.ceil(max(1.0, min(median(cost(runs, "updates_to_threshold")), affordable)))
         job = race.job(racers[str(name)], values, runs.seed.to_numpy()[:1])

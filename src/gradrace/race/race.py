@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
-from typing import Any
 
 import pandas as pd
 
@@ -19,6 +18,7 @@ from gradrace.race.space import SearchSpace, Setting
 from gradrace.race.study import Study
 from gradrace.race.terms import Terms, choose_terms, seconds_per_work
 from gradrace.race.tuned import Tuned
+from gradrace.results.manifest import Manifest, Request
 from gradrace.results.store import DECIDING, Results, stack
 from gradrace.runs.grid import make_job
 from gradrace.runs.job import Job
@@ -63,7 +63,7 @@ class Race:
             )
         return race
 
-    def request(self) -> dict[str, Any]:
+    def request(self) -> Request:
         racers = {
             o.name: digest(o.step.fingerprint, dict(o.defaults), dict(o.tune)) for o in self.racers
         }
@@ -75,7 +75,7 @@ class Race:
             "optimizers": racers,
         }
 
-    def extends(self, earlier: dict[str, Any]) -> bool:
+    def extends(self, earlier: Request) -> bool:
         """Whether this is the earlier race but for its racers."""
         return all(earlier.get(k) == v for k, v in self.request().items() if k != "optimizers")
 
@@ -108,7 +108,7 @@ class Race:
         tables["trials"] = stack([part for each in tuned for part in each.columns()], "trial")
         racers = {each.racer.name: each.describe(tables["runs"], self.terms) for each in tuned}
         is_unconfirmed = self.task.optimum(self.conditions.l2).kind == "unconfirmed"
-        manifest = {
+        manifest: Manifest = {
             "kind": "race",
             "request": self.request(),
             "settings": asdict(self.terms)

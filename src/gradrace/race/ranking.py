@@ -29,10 +29,12 @@ def judge(race: Results, clock: pd.DataFrame) -> Results:
     rows, tuned = [], dict[str, Costs]()
     groups = race.tables["arrivals"].groupby(["optimizer", "setting", "target"], sort=False)
     for (name, setting, target), runs in groups:
-        slack = race.manifest["optimizers"][name]["slack"] if setting == "tuned" else 1.0
+        slack = race.manifest["optimizers"][str(name)]["slack"] if setting == "tuned" else 1.0
         costs = _costs(race, runs, paces.xs((name, setting)).to_numpy(), slack)
         names = {"optimizer": name, "setting": setting, "target": target}
-        rows.append(names | {"threshold": race.manifest["targets"][target]} | _row(runs, costs))
+        rows.append(
+            names | {"threshold": race.manifest["targets"][str(target)]} | _row(runs, costs)
+        )
         if (setting, target) == ("tuned", DECIDING):
             tuned[str(name)] = costs
     table = pd.DataFrame(rows)
@@ -87,8 +89,9 @@ def _ranking(race: Results, costs: pd.DataFrame, standings: verdict.Standings) -
     deciding = deciding.drop(columns=["target", "threshold"])
     rows = []
     for (name, setting), runs in race.runs.groupby(["optimizer", "setting"], sort=False):
-        racer, is_tuned = race.manifest["optimizers"][name], setting == "tuned"
-        values = " ".join(f"{key}={racer[setting][key]}" for key in racer["ranges"] or ["alpha"])
+        racer, is_tuned = race.manifest["optimizers"][str(name)], setting == "tuned"
+        shown = racer["tuned"] if is_tuned else racer["default"]
+        values = " ".join(f"{key}={shown[key]}" for key in racer["ranges"] or ["alpha"])
         reason = commonest_reason(runs)
         ratio = standings.ratios.get(str(name)) if is_tuned else None
         rows.append(

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,6 +11,7 @@ from gradrace.race.final import Entrant
 from gradrace.race.space import SearchSpace, Setting
 from gradrace.race.terms import Terms
 from gradrace.race.tuning import Trials
+from gradrace.results.manifest import Racer
 from gradrace.results.stats import median
 from gradrace.results.summary import cost
 from gradrace.runs.outcome import Columns
@@ -51,7 +51,7 @@ class Tuned:
             )
         return parts
 
-    def describe(self, runs: pd.DataFrame, terms: Terms) -> dict[str, Any]:
+    def describe(self, runs: pd.DataFrame, terms: Terms) -> Racer:
         """The manifest's entry. The setting to show is that of the median study."""
         own = runs[(runs.optimizer == self.racer.name) & (runs.setting == "tuned")]
         costs = median(cost(own).reshape(terms.studies, -1))

@@ -9,14 +9,12 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from filelock import FileLock, Timeout
 
 from gradrace.errors import InputError
+from gradrace.results.manifest import Request
 from gradrace.results.store import MANIFEST, Results, read, read_manifest
-
-Request = dict[str, Any]  # all that results depend on, as JSON
 
 RUNS = Path("outputs/runs")
 WORKSPACE = ".gradrace"  # marks a folder as ours, and holds its lock and its finished chunks

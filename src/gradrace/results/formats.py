@@ -1,9 +1,8 @@
 """Results of earlier formats, brought up to the present one as they are read."""
 
-from typing import Any
-
 import pandas as pd
 
+from gradrace.results.manifest import Manifest
 from gradrace.results.stats import tail
 
 LEAVES_OUT_TUNING = (
@@ -12,7 +11,7 @@ LEAVES_OUT_TUNING = (
 )
 
 
-def upgrade(manifest: dict[str, Any], tables: dict[str, pd.DataFrame]) -> None:
+def upgrade(manifest: Manifest, tables: dict[str, pd.DataFrame]) -> None:
     """Format 1 tuned each racer once, so its race is a race of one study."""
     if manifest["format"] > 1:
         return

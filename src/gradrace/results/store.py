@@ -19,6 +19,7 @@ from gradrace.errors import InputError
 from gradrace.files import replacing, sha256, text_columns, write_csv, write_text
 from gradrace.paths import ROOT
 from gradrace.results.formats import upgrade
+from gradrace.results.manifest import File, Manifest, Provenance
 
 FORMAT = 2
 MANIFEST = "manifest.json"
@@ -32,7 +33,7 @@ FIRST_COLUMNS = [
 
 @dataclass(frozen=True, repr=False)
 class Results:
-    manifest: dict[str, Any]
+    manifest: Manifest
     tables: dict[str, pd.DataFrame]
 
     @property
@@ -60,9 +61,9 @@ class Results:
         write_text(folder / MANIFEST, json.dumps(manifest, indent=2, ensure_ascii=False) + "\n")
 
 
-def _write(stem: Path, table: pd.DataFrame) -> tuple[str, dict[str, Any]]:
+def _write(stem: Path, table: pd.DataFrame) -> tuple[str, File]:
     """The file's name, and its entry in the manifest."""
-    entry: dict[str, Any] = {}
+    entry: File = {}
     if stem.name == "weights":  # a network may have millions, too many to be columns in a file
         with replacing(path := stem.with_suffix(".npy")) as partial:
             np.save(partial, table.to_numpy())
@@ -72,18 +73,18 @@ def _write(stem: Path, table: pd.DataFrame) -> tuple[str, dict[str, Any]]:
             table.to_parquet(partial, index=False, use_dictionary=["run", "update"])
     else:
         write_csv(path := stem.with_suffix(".csv"), table)
-        entry["types"] = table.dtypes.astype(str).to_dict()
-    return path.name, {"sha256": sha256(path)} | entry
+        entry["types"] = {str(name): str(kind) for name, kind in table.dtypes.items()}
+    return path.name, File(sha256=sha256(path)) | entry
 
 
-def read_manifest(folder: Path) -> dict[str, Any]:
+def read_manifest(folder: Path) -> Manifest:
     if not (folder / MANIFEST).is_file():
         raise InputError(
             f"{folder} holds no finished results: it has no {MANIFEST}. "
             "If a command was interrupted, run it again with the same out."
         )
     try:
-        manifest: dict[str, Any] = json.loads((folder / MANIFEST).read_bytes())
+        manifest: Manifest = json.loads((folder / MANIFEST).read_bytes())
         if manifest["format"] > FORMAT:
             raise InputError(
                 f"{folder} has result format {manifest['format']}, and this gradrace reads up to "
@@ -96,7 +97,7 @@ def read_manifest(folder: Path) -> dict[str, Any]:
     return manifest
 
 
-def _checksum(manifest: dict[str, Any]) -> str:
+def _checksum(manifest: Mapping[str, object]) -> str:
     rest = {key: value for key, value in manifest.items() if key != "checksum"}
     return hashlib.sha256(json.dumps(rest, sort_keys=True).encode()).hexdigest()
 
@@ -116,7 +117,7 @@ def _damaged(folder: Path, cause: str) -> InputError:
     return InputError(f"{folder} is damaged: {cause}. Restore it, or run again with another out.")
 
 
-def _read(path: Path, entry: dict[str, Any]) -> pd.DataFrame:
+def _read(path: Path, entry: File) -> pd.DataFrame:
     if path.suffix == ".npy":
         return pd.DataFrame(np.load(path), columns=entry["columns"], copy=False)
     if path.suffix == ".parquet":
@@ -151,7 +152,7 @@ def runs_table(parts: Sequence[Mapping[str, Any]]) -> pd.DataFrame:
 
 
 @functools.cache
-def provenance() -> dict[str, Any]:
+def provenance() -> Provenance:
     return {
         "python": platform.python_version(),
         "packages": {name: importlib.metadata.version(name) for name in PACKAGES},

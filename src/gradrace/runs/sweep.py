@@ -12,6 +12,7 @@ import pandas as pd
 from gradrace.compile.cache import ENGINE, digest
 from gradrace.core.loop import Trace
 from gradrace.optimizers.optimizer import Optimizer
+from gradrace.results.manifest import Manifest, Request
 from gradrace.results.store import Results, runs_table
 from gradrace.runs import outcome
 from gradrace.runs.grid import Grid, Group, expand
@@ -42,7 +43,7 @@ class Sweep:
     def threshold(self, group: Group) -> float:
         return self.task.threshold(group.training.threshold, group.training.l2)
 
-    def request(self) -> dict[str, Any]:
+    def request(self) -> Request:
         optimizers = {group.optimizer.name: group.optimizer for group in self.groups}
         return {
             "kind": "sweep",
@@ -104,7 +105,7 @@ class Sweep:
                 used[key] = list(dict.fromkeys([*used.get(key, []), *values[:LISTED]]))[:LISTED]
         return settings
 
-    def describe(self) -> dict[str, Any]:
+    def describe(self) -> Manifest:
         """The manifest."""
         problems = [(self.threshold(group), group.training.l2) for group in self.groups]
         notes = dict.fromkeys(self.task.unreachable(*problem) for problem in problems)

@@ -3,7 +3,7 @@
 import hashlib
 from dataclasses import asdict, fields
 from functools import cached_property
-from typing import Any
+from typing import cast
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from gradrace.datasets import Dataset
 from gradrace.errors import InputError, require_memory
 from gradrace.models import catalog
 from gradrace.optimizers.optimizer import Optimizer
+from gradrace.results.manifest import Identity, Least, Manifest, Model
 from gradrace.runs.pilot import best_known_loss
 from gradrace.runs.tryout import try_out
 
@@ -111,17 +112,21 @@ class Task:
         return self.problem.weight_names(self.dataset.columns)
 
     @cached_property
-    def identity(self) -> dict[str, Any]:
+    def identity(self) -> Identity:
         """All of the data and the model that results depend on."""
         data, digest = self.dataset, hashlib.sha256(repr(self.dataset.X.shape).encode())
         for array in (data.X, data.y, data.X_test, data.y_test):
             digest.update(array.reshape(-1).data)
         own = [field.name for field in fields(self.problem)[len(fields(Problem)) :]]
         settings = {key: np.asarray(getattr(self.problem, key)).tolist() for key in own}
-        model = {"name": self.model.name, "settings": settings, "code": self.model.source_hash}
+        model: Model = {
+            "name": self.model.name,
+            "settings": settings,
+            "code": self.model.source_hash,
+        }
         return {"name": data.name, "sha256": digest.hexdigest(), "model": model}
 
-    def describe(self, l2: float) -> dict[str, Any]:
+    def describe(self, l2: float) -> Manifest:
         """The manifest's entries for the data and its optimum."""
         optimum, lines = self.optimum(l2), list(self.dataset.audit.get("lines", []))
         if names := [self.dataset.columns[j] for j in optimum.redundant]:
@@ -138,8 +143,9 @@ class Task:
         rows, columns = self.dataset.X.shape
         audit = self.dataset.audit | {"lines": [*lines, optimum.describe()], "redundant": names}
         return {
-            "data": self.identity | {"rows": rows, "columns": columns, "audit": audit},
-            "optimum": asdict(optimum) | {"l2": l2, "start": self.problem.trivial_loss(l2)},
+            "data": {**self.identity, "rows": rows, "columns": columns, "audit": audit},
+            "optimum": cast(Least, asdict(optimum))
+            | {"l2": l2, "start": self.problem.trivial_loss(l2)},
         }
 
 

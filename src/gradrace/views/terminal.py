@@ -8,6 +8,7 @@ import rich.table
 from rich.console import Console
 from rich.text import Text
 
+from gradrace.results.manifest import Data
 from gradrace.results.store import Results
 from gradrace.results.summary import ADVICE
 from gradrace.units import significant
@@ -25,8 +26,8 @@ def as_text(blocks: Iterable[Block]) -> str:
     return "\n".join(text.printable(b) if isinstance(b, str) else _table(b) for b in blocks)
 
 
-def audit(data: dict[str, object]) -> list[Block]:
-    lines: list[str] = data["audit"]["lines"]  # type: ignore[index]
+def audit(data: Data) -> list[Block]:
+    lines = data["audit"]["lines"]
     return [f"Data: {data['name']}", *(f"  {line}" for line in lines), ""]
 
 

@@ -3,13 +3,14 @@
 from collections import ChainMap
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, cast
 
 from gradrace.cli.stages.figures import Outputs, all_plots
 from gradrace.cli.stages.layout import POSTS, SWEEPS, Layout
 from gradrace.files import write_text
 from gradrace.posts.claims import Evidence, check_claims
 from gradrace.race.ranking import judge
+from gradrace.results.manifest import Manifest, Request
 from gradrace.results.store import Results, read
 from gradrace.views import report
 from gradrace.views.figures.plot import save_all
@@ -22,10 +23,10 @@ def plot(config: "Config", at: Layout) -> None:
     finish(at.outputs, config.pipeline.optimizers, "make figures", {"kind": "pipeline"})
 
 
-def finish(folder: Path, optimizers: Sequence[str], command: str, request: dict[str, Any]) -> None:
+def finish(folder: Path, optimizers: Sequence[str], command: str, request: Request) -> None:
     """Draw, and leave a manifest from which `gradrace report` can draw again."""
     draw(folder, optimizers, command)
-    manifest = {"kind": "pipeline", "request": request, "optimizers": optimizers}
+    manifest = cast(Manifest, {"kind": "pipeline", "request": request, "optimizers": optimizers})
     Results(manifest | {"command": command}, {}).write(folder)
 
 
