@@ -106,7 +106,8 @@ def _races(
 
 def _repeat(command: Command, config: Config, sources: list[str]) -> str:
     """A command for the same race, with what params.yaml added spelled out."""
-    keys = (*config.table.changes(), *config.racing.changes(), *config.further)
+    further = sorted(config.further.keys() - config.composed.referenced)
+    keys = (*config.table.changes(), *config.racing.changes(), *further)
     stored = {key: config.composed.values[key] for key in keys} | config.composed.groups.changes()
     typed = {"optimizer", *(override.name for override in command.overrides.values())}
     words = [f"{key}={value}" for key, value in stored.items() if key not in typed]

@@ -23,7 +23,7 @@ from yaml import YAMLError
 from gradrace.cli.arguments import Command, Override
 from gradrace.errors import InputError
 from gradrace.paths import CONF, PARAMS
-from gradrace.settings.keys import Groups
+from gradrace.settings.keys import KEYS, Groups, Tunable
 
 if TYPE_CHECKING:
     from gradrace.optimizers.optimizer import Optimizer
@@ -169,7 +169,8 @@ def _placed(command: Command, override: Override, tree: DictConfig) -> Iterator[
             yield override
     elif in_node or (node and override.prefix):
         yield override
-        if name in tree and name not in command.overrides:
+        is_setting = name in Tunable.declared() or name not in KEYS
+        if is_setting and name in tree and name not in command.overrides:
             yield Override(name, "null")  # or a value in params.yaml would win
     elif not name.startswith("tune."):  # another racer's range
         yield replace(override, key=name)
