@@ -17,7 +17,7 @@ def built(copy_checkout, shell, tmp_path_factory):
 def test_the_archives_hold_only_the_package(built):
     with zipfile.ZipFile(*built.glob("*.whl")) as wheel:
         names = wheel.namelist()
-    assert {name.split("/")[0] for name in names} == {"gradrace", "gradrace-0.1.0.dist-info"}
+    assert {name.split("/")[0] for name in names} == {"gradrace", "gradrace-0.2.0.dist-info"}
     assert not [name for name in names if name.endswith(".pyc")]
     with tarfile.open(*built.glob("*.tar.gz")) as sdist:
         top = {name.split("/")[1] for name in sdist.getnames()}

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -5,7 +7,10 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 import gradrace
-from gradrace.optimizers.optimizer import built_in
+from gradrace.models.logistic import Logistic
+from gradrace.optimizers.optimizer import built_in, resolve
+from gradrace.runs.grid import make_job
+from gradrace.settings.keys import Conditions
 
 
 def one_weight_per_row(rows):
@@ -84,3 +89,29 @@ def test_row_order_does_not_change_full_batch_results(noisy, seed, rows, name):
     keys = {"optimizer": name, "batch_size": "full", "steps": 5}
     ours, theirs = gradrace.fit(X, y, **keys), gradrace.fit(X[order], y[order], **keys)
     np.testing.assert_allclose(ours.losses, theirs.losses, rtol=1e-9)
+
+
+def run_by_work(problem, name, checkpoints, **limits):
+    job = make_job(resolve(name), Conditions(), np.array(checkpoints), np.array([0]))
+    return replace(job, by_work=True, **limits).prepare(problem, np.zeros(1, np.int64))()
+
+
+def test_a_capped_run_ends_at_its_cap_and_a_settled_one_after_its_patience(cleveland):
+    problem, checkpoints = Logistic(cleveland.X, cleveland.y), np.arange(1, 101)
+    slow = run_by_work(problem, "gd", checkpoints, stop_below=0.36, cap=7, patience=3)
+    assert slow.points[0] == 7
+    quick = run_by_work(problem, "lbfgs", checkpoints, stop_below=0.36, cap=10, patience=3)
+    assert quick.points[0] == 3 * (1 + np.argmax(quick.loss[0] <= 0.36))
+
+
+def test_a_checkpoint_scores_only_what_has_been_paid_for(cleveland):
+    one, two = (gradrace.sweep(cleveland, optimizer="newton", steps=k).runs.iloc[0] for k in (1, 2))
+    trace = run_by_work(Logistic(cleveland.X, cleveland.y), "newton", [two.work - 0.01, 99])
+    assert (trace.loss[0, 0], trace.work[0, 0]) == (one.loss, one.work)
+
+
+def test_a_rule_pays_for_its_state(cleveland):
+    names = ["gd", "adam", "amsgrad"]  # with two, three and four vectors
+    runs = gradrace.sweep(cleveland, optimizer=names, batch_size="full", steps=10).runs
+    assert list(runs.gradients) == [10] * 3
+    assert (runs.work - 10) / (runs.work[0] - 10) == pytest.approx([1, 1.5, 2])

@@ -16,6 +16,7 @@ from gradrace.models.linear import LinearModel
 from gradrace.optimizers.optimizer import resolve
 from gradrace.runs.grid import make_job
 from gradrace.runs.task import Task
+from gradrace.settings.keys import Conditions
 
 
 def squares(w, X, y):
@@ -78,7 +79,7 @@ def test_the_loop_follows_descent_by_hand_compiled_or_not(problem):
     w, f = problem.start("normal", 3), problem.objective()
     for _ in range(5):
         w = w - 0.1 * f.grad(w)
-    job = make_job(resolve("gd"), {}, np.array([5.0]), np.array([3]))
+    job = make_job(resolve("gd"), Conditions(), np.array([5.0]), np.array([3]))
     for compiled in (True, False):
         trace = replace(job, compiled=compiled).prepare(problem, np.zeros(1, np.int64))()
         np.testing.assert_allclose(trace.w[0], w, atol=1e-13)
