@@ -11,7 +11,8 @@ import numpy as np
 import pandas as pd
 
 import gradrace
-from gradrace.race.ranking import judge
+from gradrace.race.ranking import all_costs
+from gradrace.race.verdict import Standings
 from gradrace.results.store import Results
 
 SEEDS = range(10)
@@ -27,15 +28,15 @@ HEADINGS = (
 )
 
 
-def pair_winner(race: Results, pair: tuple[str, ...]) -> str | None:
-    """The winner, had only these raced."""
-    tables = {name: race.tables[name] for name in ("runs", "arrivals")}
-    tables = {name: table[table.optimizer.isin(pair)] for name, table in tables.items()}
-    tables["arrivals"] = tables["arrivals"].query("target == 'threshold'")
-    winner: str | None = judge(Results(race.manifest, tables), race.tables["clock"]).manifest[
-        "winner"
-    ]
-    return winner
+def pair_winners(race: Results) -> list[str | None]:
+    """For each pair of racers, the winner had only they raced."""
+    work = {
+        name: costs.work
+        for (name, *which), _, costs in all_costs(race, race.tables["clock"])
+        if which == ["tuned", "threshold"]
+    }
+    pairs = combinations(work.items(), 2)
+    return [Standings.of(race, dict(pair)).winner for pair in pairs]
 
 
 def share_apart(costs: pd.DataFrame) -> float:
@@ -48,16 +49,19 @@ def row(source: str) -> list[str]:
     path, _, threshold = source.partition("@")
     data = gradrace.load(path)
     keys = {"threshold": float(threshold)} if threshold else {}
-    races = [gradrace.compare(data, seed=seed, **keys) for seed in SEEDS]
+    races = []
+    for seed in SEEDS:
+        races.append(race := gradrace.compare(data, seed=seed, **keys))
+        costs = race.ranking.query("setting == 'tuned'").set_index("optimizer").work
+        print(seed, race.winner, costs.round(2).to_dict(), file=sys.stderr, flush=True)
     both = pd.concat([race.ranking.assign(seed=seed) for seed, race in enumerate(races)])
     tuned, default = (
         both[both.setting == setting].set_index(["optimizer", "seed"]).sort_index()
         for setting in ("tuned", "default")
     )
     by_optimizer, work = tuned.groupby("optimizer"), tuned.work
-    print(by_optimizer.work.agg(["min", "median", "max"]).T.round(2).to_string(), file=sys.stderr)
-    pairs = combinations(by_optimizer.groups, 2)
-    flips = sum(len({pair_winner(race, pair) for race in races} - {None}) > 1 for pair in pairs)
+    by_pair = zip(*map(pair_winners, races), strict=True)
+    flips = sum(len(set(named) - {None}) > 1 for named in by_pair)
     winners = pd.Series([race.winner or "none" for race in races]).value_counts()
     apart = by_optimizer.apply(share_apart)
     varies = by_optimizer.work.max() / by_optimizer.work.min()

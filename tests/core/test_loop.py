@@ -114,4 +114,4 @@ def test_a_rule_pays_for_its_state(cleveland):
     names = ["gd", "adam", "amsgrad"]  # with two, three and four vectors
     runs = gradrace.sweep(cleveland, optimizer=names, batch_size="full", steps=10).runs
     assert list(runs.gradients) == [10] * 3
-    assert (runs.work - 10) / (runs.work[0] - 10) == pytest.approx([1, 1.5, 2])
+    assert list((runs.work - 10) / (runs.work[0] - 10)) == pytest.approx([1, 1.5, 2])

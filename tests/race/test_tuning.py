@@ -44,7 +44,7 @@ def tune(name, landscape, seed):
 
 def valleys(alpha, beta, batch_size):
     """A broad valley of mini-batches at 8, and a narrow one at 5 on the full batch with β = 0."""
-    if batch_size == ROWS:
+    if batch_size in (ROWS, "full"):
         return 5 * np.exp(3 * abs(np.log(alpha / 4)) + 2 * beta)
     return 8 * np.exp(0.3 * np.log(alpha / batch_size / 0.003) ** 2)
 

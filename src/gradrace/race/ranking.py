@@ -1,6 +1,6 @@
 """From a race's arrivals and its clock to costs with intervals, a ranking and the verdict."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -25,18 +25,12 @@ class Costs(NamedTuple):
 
 def judge(race: Results, clock: pd.DataFrame) -> Results:
     """Add the tables `clock`, `costs` and `ranking`, and the manifest's `verdict` and `winner`."""
-    paces = clock.groupby(["optimizer", "setting", "study"]).seconds_per_work.median()
     rows, tuned = [], dict[str, Costs]()
-    groups = race.tables["arrivals"].groupby(["optimizer", "setting", "target"], sort=False)
-    for (name, setting, target), runs in groups:
-        slack = race.manifest["optimizers"][str(name)]["slack"] if setting == "tuned" else 1.0
-        costs = _costs(race, runs, paces.xs((name, setting)).to_numpy(), slack)
+    for (name, setting, target), runs, costs in all_costs(race, clock):
         names = {"optimizer": name, "setting": setting, "target": target}
-        rows.append(
-            names | {"threshold": race.manifest["targets"][str(target)]} | _row(runs, costs)
-        )
+        rows.append(names | {"threshold": race.manifest["targets"][target]} | _row(runs, costs))
         if (setting, target) == ("tuned", DECIDING):
-            tuned[str(name)] = costs
+            tuned[name] = costs
     table = pd.DataFrame(rows)
     standings = verdict.Standings.of(race, {name: costs.work for name, costs in tuned.items()})
     words = {
@@ -46,6 +40,18 @@ def judge(race: Results, clock: pd.DataFrame) -> Results:
     manifest = race.manifest | {"verdict": words, "winner": standings.winner}
     tables = {"ranking": _ranking(race, table, standings), "costs": table, "clock": clock}
     return Results(manifest, race.tables | tables)
+
+
+def all_costs(
+    race: Results, clock: pd.DataFrame
+) -> Iterator[tuple[tuple[str, ...], pd.DataFrame, Costs]]:
+    """For each optimizer, setting and target: those names, the arrivals, and the costs."""
+    paces = clock.groupby(["optimizer", "setting", "study"]).seconds_per_work.median()
+    groups = race.tables["arrivals"].groupby(["optimizer", "setting", "target"], sort=False)
+    for key, runs in groups:
+        name, setting, _ = names = tuple(map(str, key))
+        slack = race.manifest["optimizers"][name]["slack"] if setting == "tuned" else 1.0
+        yield names, runs, _costs(race, runs, paces.xs((name, setting)).to_numpy(), slack)
 
 
 def _costs(race: Results, runs: pd.DataFrame, paces: Vector, slack: float) -> Costs:

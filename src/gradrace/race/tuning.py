@@ -22,6 +22,7 @@ BURST_SEEDS = 4  # a burst's height is a matter of chance
 BURST = 0.15  # in log score: how much worse a longer watch must find a trial
 GAIN = 0.004  # in log score: the least that is worth a contest
 HEATS = ((slice(1, 3), 4), (slice(3, None), 2))  # further seeds, and how many trials run on them
+RETRIES = 4  # in one contest
 FULL_SHARE = 0.4  # of the trials, where the batch size is tuned
 FEWEST_UPDATES = 3  # a cap below this leaves the full batch no chance
 
@@ -88,7 +89,7 @@ class Tuner:
         while self._progress() < 1:
             self._next_round()
             self._contest()
-        self._retry(self.trials[0])  # the default, which tuning must never lose to
+        self._retry(self.trials[:1])  # the default, which tuning must never lose to
         self._contest()
         while self.best == math.inf:
             self._contest()
@@ -135,15 +136,12 @@ class Tuner:
 
     def _contest(self) -> None:
         trials = self._hopeful([trial for trial in self.trials if not trial.finalist])
-        if self.bursts:
-            self._watch([trial for trial in trials if self.space.is_full_batch(trial.values)])
-            trials = self._hopeful(trials)
         if self.best == math.inf:  # with no leader yet, the most promising trial sets the cap
             self.cap = min(CAP * trials[0].score, self.terms.budget)
-        trials = trials[: HEATS[0][1]]
-        for trial in trials:
-            self._retry(trial)
+        self._retry(trials[:RETRIES])
         trials = [trial for trial in trials if trial.arrived or trial.cap == self.terms.budget]
+        if self.bursts:
+            self._watch([trial for trial in trials if self.space.is_full_batch(trial.values)])
         for seeds, most in HEATS:
             trials = self._hopeful(trials)[:most]
             self._try([t for t in trials if len(t.logs) == seeds.start], self.seeds[seeds])
@@ -164,11 +162,12 @@ class Tuner:
     def _watch_seeds(self) -> Integers:
         return self.seeds[: BURST_SEEDS if self.bursts else 1]
 
-    def _retry(self, trial: Trial) -> None:
-        """Give a full hearing to a trial that a lower cap cut off."""
-        if not trial.arrived and trial.cap < self.cap:
+    def _retry(self, trials: list[Trial]) -> None:
+        """Give a full hearing to those that a lower cap cut off."""
+        trials = [trial for trial in trials if not trial.arrived and trial.cap < self.cap]
+        for trial in trials:
             trial.logs.clear()
-            self._try([trial], self.seeds[:1])
+        self._try(trials, self.seeds[:1])
 
     def _watch(self, trials: list[Trial]) -> None:
         """Run again for longer than a glance. Some rules settle, then burst out much later."""
