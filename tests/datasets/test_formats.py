@@ -89,6 +89,7 @@ def test_arff_keeps_its_names_and_types(read, end):
         {"X": X, "y": Y},
         {"target": Y, "data": X.astype(">f4"), "weight": Y + 0.5, "names": ["a", "b", "c"]},
         {"arr_0": X, "arr_1": np.where(Y, "yes", "no")[:, None]},
+        {"X": X, "x1": Y},
         {"table": np.column_stack([X, Y])},
         {"a": X[:, 0], "b": X[:, 1], "c": X[:, 2], "y": Y > 0},
     ],
@@ -109,9 +110,18 @@ def test_libsvm_is_unscaled_with_a_bias(read, pack):
 
 
 @pytest.mark.parametrize(
+    "row", ["{0}.5,{1},2024-01-01 12:3{0}", "{0}.5 {1} 12:30", "{0} 12:30 {1}"]
+)
+def test_a_table_with_times_is_not_libsvm(read, row):
+    text = "\n".join(row.format(i, i % 2) for i in range(6))
+    assert read(text, label="x3" if row.endswith("{1}") else "x2").columns == ("x1", "bias")
+
+
+@pytest.mark.parametrize(
     ("content", "options", "message"),
     [
         (LIBSVM + "+1 3:1 1:1\n", {}, "not a readable LIBSVM"),
+        ("+1 1;2 2:1\n" + "-1 1:4 2:1\n+1 1:4 2:3\n" * 3, {}, "not a readable LIBSVM"),
         (LIBSVM + "+1 1:nan\n", {}, "nan or inf"),
         (LIBSVM + "+1 2000000000:1\n", {}, "would need"),
         (LIBSVM + "2 1:1\n", {}, "3 values.*positive=2"),

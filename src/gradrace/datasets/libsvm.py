@@ -16,10 +16,11 @@ from gradrace.datasets.reading.typed import readable
 from gradrace.datasets.table import SMALLER
 from gradrace.errors import InputError, require_memory
 
-# Comments and rows of zeros, and then a label that an index:value pair follows.
+# A label, or several, and then index:value pairs. One such line tells the format, so that a damaged
+# line before it is refused, and not read as a table's.
 LIBSVM = re.compile(
-    rb"(?:\xef\xbb\xbf)?(?:[ \t]*+(?:#.*+|[-+.\d]++[ \t\r]*+|\r)?\n)*+"
-    rb"[ \t]*[-+.,\deE]+[ \t]+(?:qid:\d+[ \t]+)?\d+:[-+.\deE]+(?:[ \t]+\d+:|[ \t]*(?:[#\r\n]|$))"
+    rb"(?m)^(?:\xef\xbb\xbf)?[ \t]*[-+]?[\d.,]+(?:[eE][-+]?\d+)?"
+    rb"(?:[ \t]+(?:\d+|qid):[-+.\deE]+)+[ \t]*(?:#|\r|$)"
 )
 
 

@@ -101,7 +101,7 @@ def _read(path: Path, options: Options) -> Dataset:
     from gradrace.datasets.reading.formats import read_bytes, read_table
 
     raw = read_bytes(path)
-    if LIBSVM.match(raw):
+    if LIBSVM.search(raw, endpos=2**22):
         return load_libsvm(path.name, raw, options)
     table = read_table(raw, options)
     del raw  # frees its memory for the matrix

@@ -5,12 +5,10 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from numpy.typing import NDArray
 
 from gradrace.datasets.options import as_typed, folded
 from gradrace.datasets.phrases import default_names, either, listed, shown
@@ -92,27 +90,29 @@ def read_npz(raw: bytes, label: object) -> Table:
     """A matrix with a vector of labels, a matrix that has the label too, or a vector a column."""
     with readable("npz"), np.load(io.BytesIO(raw), allow_pickle=False) as archive:
         arrays = {name: np.squeeze(archive[name]) for name in archive.files}
-        columns = {name: array for name, array in arrays.items() if array.ndim == 1}
+        vectors = {name: array for name, array in arrays.items() if array.ndim == 1}
         matrices = [array for array in arrays.values() if array.ndim > 1]
-        if len(matrices) == 1:
-            check_cells(*matrices[0].shape[:2])
-            features = dict(zip(default_names(matrices[0].shape[1]), matrices[0].T, strict=True))
-            columns = features | _label_vector(columns, label)
-        if len(matrices) > 1 or len({column.shape for column in columns.values()}) != 1:
+        names, columns = list(vectors), list(vectors.values())
+        if len(matrices) == 1 and matrices[0].ndim == 2:
+            X, chosen = matrices.pop(), _label_vector(names, label)
+            check_cells(*X.shape)
+            names = [*default_names(X.shape[1]), *chosen]
+            columns = [*X.T, *(vectors[name] for name in chosen)]
+        if matrices or len({len(column) for column in columns}) != 1:
             shapes = listed(f"{name} {array.shape}" for name, array in arrays.items())
             raise InputError(
                 f"The arrays are {shapes}. Save one matrix with a row per sample, and a label "
                 "for each row: numpy.savez(path, X=X, y=y)."
             )
-        native = [column.astype(column.dtype.newbyteorder("=")) for column in columns.values()]
-        return named(numbered([pa.chunked_array([column]) for column in native]), columns)
+        native = [column.astype(column.dtype.newbyteorder("=")) for column in columns]
+        return named(numbered([pa.chunked_array([column]) for column in native]), names)
 
 
-def _label_vector(vectors: dict[str, NDArray[Any]], label: object) -> dict[str, NDArray[Any]]:
+def _label_vector(names: list[str], label: object) -> list[str]:
     """Of the vectors beside a matrix, the one that is the label. Others are never features."""
     wanted = ("y", "label", "labels", "target") if label is None else (folded(label),)
-    chosen = {name: vector for name, vector in vectors.items() if folded(name) in wanted} or vectors
+    chosen = [name for name in names if folded(name) in wanted] or names
     if len(chosen) > 1:
-        keys = either(as_typed("label", name) for name in vectors)
+        keys = either(as_typed("label", name) for name in names)
         raise InputError(f"Several arrays could be the label. Give {keys}.")
     return chosen
