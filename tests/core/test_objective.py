@@ -69,7 +69,7 @@ def test_network_matches_numpy(noisy):
     error = ((outputs - np.c_[1 - y, y]) ** 2).sum(axis=1).mean() / 2
     problem = SigmoidNet(X, y, (3,))
     assert_close(problem.objective().loss(w), error)
-    np.testing.assert_array_equal(problem.predict(w), outputs.argmax(axis=1))
+    np.testing.assert_array_equal(problem.classify(w), outputs.argmax(axis=1))
 
 
 @given(st.integers(1, 12), st.integers(0, 12), st.integers(0, 99))

@@ -15,6 +15,7 @@ from gradrace.models import catalog
 from gradrace.models.linear import LinearModel
 from gradrace.optimizers.optimizer import resolve
 from gradrace.runs.grid import make_job
+from gradrace.runs.model_check import check_model
 from gradrace.runs.task import Task
 from gradrace.settings.keys import Conditions
 
@@ -85,6 +86,11 @@ def test_the_loop_follows_descent_by_hand_compiled_or_not(problem):
         np.testing.assert_allclose(trace.w[0], w, atol=1e-13)
 
 
+def test_a_classifier_gives_a_class_for_each_row(problem, w):
+    classes = problem.classify(w)
+    assert classes is None or (classes.shape == problem.y.shape and set(classes) <= {0, 1})
+
+
 def test_the_penalty_spares_the_biases(problem, w):
     extra = problem.objective(l2=2).grad(w) - problem.objective().grad(w)
     np.testing.assert_allclose(extra, np.where(problem.is_bias, 0, 2 * w), atol=1e-13)
@@ -130,6 +136,49 @@ def test_large_data_is_shared_among_the_cores_for_any_model(noisy):
     loss, gradient = InNumpy(X, y).objective().loss_grad(w)
     assert loss == pytest.approx(squares(w, X, y)[0], rel=1e-12)
     np.testing.assert_allclose(gradient, squares(w, X, y)[1], atol=1e-12)
+
+
+def shifted(w, X, y, offset):
+    return squares(w, X, y - offset)
+
+
+@dataclass(frozen=True, eq=False)
+class Shifted(LinearModel):
+    offset: float
+
+    @property
+    def kernel(self):
+        return Kernel.from_numpy(shifted, settings=(self.offset,))
+
+
+def test_a_models_setting_reaches_its_compiled_kernel(noisy):
+    X, y = noisy(24, 3)
+    for offset in (1.0, 2.0):
+        problem = Shifted(X, y, offset)
+        assert problem.kernel.is_compiled
+        assert problem.objective().loss(np.zeros(3)) == pytest.approx(
+            np.mean((y - offset) ** 2) / 2
+        )
+
+
+@pytest.mark.parametrize(
+    ("functions", "message"),
+    [
+        ([lambda w, X, y: (squares(w, X, y)[0], X @ w - y)], r"gradient of the shape \(3,\)"),
+        ([lambda w, X, y: (squares(w, X, y)[0], X.T @ (X @ w - y))], "not that of its loss"),
+        ([lambda w, X, y: squares(w, X, y)[1]], "must return a loss"),
+        ([lambda w, X, y: squares(w, X.T, y)], "ValueError: matmul"),
+        ([squares, lambda w, X, y: X.T @ X], "not the derivative of the gradient"),
+        ([squares, lambda w, X, y: X @ X.T], r"matrix of the shape \(3, 3\)"),
+    ],
+)
+def test_a_wrong_derivative_is_refused_at_its_line(noisy, functions, message):
+    class Wrong(LinearModel):
+        kernel = Kernel.from_numpy(*functions)
+
+    check_model(InNumpy(*noisy(24, 3)))
+    with pytest.raises(ValueError, match=rf"test_contract.py, line \d+: .*{message}"):
+        check_model(Wrong(*noisy(24, 3)))
 
 
 @pytest.mark.parametrize(

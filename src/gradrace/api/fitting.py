@@ -59,7 +59,7 @@ class Run:
             raise InputError("This run diverged, so it predicts nothing. Lower alpha.")
         data = self._task.dataset
         X = data.transform(rows)
-        classes = self._task.problem.on(X, np.zeros(len(X))).predict(self.w)
+        classes = self._task.problem.on(X, np.zeros(len(X))).classify(self.w)
         if classes is None:
             raise InputError(f"The model {self._task.model.name} predicts no labels.")
         is_mixed = len(set(map(type, data.classes))) > 1  # NumPy would turn them all into text

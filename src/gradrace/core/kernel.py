@@ -16,46 +16,55 @@ from gradrace.compile.jit import FLAG, FLOAT, MATRIX, STACK, VECTOR, Entry, comp
 from gradrace.core.arrays import Matrix, Vector
 
 SIGNATURE = FLOAT(MATRIX, STACK, VECTOR, VECTOR, VECTOR, VECTOR, MATRIX, FLAG)
-LossGrad = Callable[[Vector, Matrix, Vector], tuple[float, Vector]]
-Hessian = Callable[[Vector, Matrix, Vector], Matrix]
+LossGrad = Callable[..., tuple[float, Vector]]
+Hessian = Callable[..., Matrix]
 log = logging.getLogger("gradrace")
 
 
 @dataclass(frozen=True)
 class Kernel:
-    entry: Callable[..., float]
+    function: Callable[..., float] | None  # written for the signature, and making no arrays
     has_hessian: bool
     scratch: int = 0  # how many numbers of working memory it needs
     lay_out: Callable[[Matrix], Matrix | None] | None = None
+    functions: tuple[Callable[..., object], ...] = ()  # or else those of `from_numpy`
+    settings: tuple[float, ...] = ()
+
+    @classmethod
+    def from_numpy(
+        cls, loss_grad: LossGrad, hessian: Hessian | None = None, settings: tuple[float, ...] = ()
+    ) -> Self:
+        """From plain functions of (w, X, y, *settings) that give means over the rows."""
+        functions = (loss_grad, hessian) if hessian else (loss_grad,)
+        return cls(None, hessian is not None, functions=functions, settings=settings)
+
+    @property
+    def entry(self) -> Callable[..., float]:
+        if self.function:
+            return compiled(self.function, SIGNATURE, _nrt=False)
+        return _entry(self.settings, *self.functions)
 
     @property
     def is_compiled(self) -> bool:
         """If not, the loop runs in Python too."""
         return isinstance(self.entry, Entry)
 
-    @classmethod
-    def from_numpy(cls, loss_grad: LossGrad, hessian: Hessian | None = None) -> Self:
-        """From plain functions of (w, X, y) that give means over the rows."""
-        return cls(_entry(loss_grad, hessian), has_hessian=hessian is not None)
-
-
-def allocation_free(function: Callable[..., float]) -> Entry:
-    """Compile a kernel that makes no arrays, and so can go without reference counts."""
-    return compiled(function, SIGNATURE, _nrt=False)
-
 
 @functools.cache
-def _entry(loss_grad: LossGrad, hessian: Hessian | None) -> Callable[..., float]:
-    functions = (loss_grad, hessian or _no_hessian)
+def _entry(
+    settings: tuple[float, ...], loss_grad: LossGrad, hessian: Hessian | None = None
+) -> Callable[..., float]:
     try:
-        return compiled(_summing(*(jitable_copy(f, checked=True) for f in functions)), SIGNATURE)
+        first = jitable_copy(loss_grad, checked=True)
+        second = hessian and jitable_copy(hessian, checked=True)
+        return compiled(_summing(settings, first, second), SIGNATURE)
     except Exception:  # Numba refuses code with errors of many kinds
         log.warning("Numba cannot compile %s, so it runs slowly.", loss_grad.__qualname__)
-        return _summing(*functions)
+        return _summing(settings, loss_grad, hessian)
 
 
 def _summing(
-    loss_grad: Callable[..., tuple[float, Vector]], hessian: Hessian
+    settings: tuple[float, ...], loss_grad: LossGrad, hessian: Hessian | None
 ) -> Callable[..., float]:
     def kernel(
         X: Matrix,
@@ -67,17 +76,12 @@ def _summing(
         H: Matrix,
         with_loss: bool,
     ) -> float:
-        loss, gradient = loss_grad(w, X, y)
+        loss, gradient = loss_grad(w, X, y, *settings)
         if g.size:
             g += y.size * gradient
-        if H.size:
-            H += y.size * hessian(w, X, y)
+        if hessian is not None:  # noqa: SIM102 (Numba drops the branch only if it stands alone)
+            if H.size:
+                H += y.size * hessian(w, X, y, *settings)
         return y.size * loss
 
     return kernel
-
-
-def _no_hessian(w: Vector, X: Matrix, y: Vector) -> Matrix:
-    if w.size:
-        raise ValueError("This model has no Hessian.")
-    return X

@@ -73,8 +73,8 @@ class Problem(ABC):
         """The least loss, if it can be computed. Otherwise a pilot finds a best known one."""
         return None
 
-    def predict(self, w: Vector) -> Vector | None:
-        """The class of each row, if the model is a classifier."""
+    def classify(self, w: Vector) -> Vector | None:
+        """The class of each row, 0 or 1, if the model is a classifier."""
         return None
 
     def weight_names(self, columns: tuple[str, ...]) -> list[str] | None:

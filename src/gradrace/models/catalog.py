@@ -15,6 +15,7 @@ from gradrace.datasets import Dataset
 from gradrace.errors import InputError, unknown
 from gradrace.files import sha256
 from gradrace.paths import CONF
+from gradrace.settings import checks
 
 TARGET = "_target_"  # Hydra's name for the class to build
 DEFAULT, NETWORK = "logistic", "sigmoid_net"
@@ -61,6 +62,9 @@ def choose(data: Dataset, model: object, given: Mapping[str, Any]) -> Model:
         raise unknown("model", model, names())
     config = dict(model if isinstance(model, Mapping) else _config(str(model)))
     kind = _class(config.pop(TARGET, None))
+    for key in settings.keys() & config.keys():
+        if isinstance(config[key], float):
+            settings[key] = checks.finite(key, settings[key])
     chosen = Model(kind, config | settings)
     if foreign := [key for key in chosen.settings if key not in inspect.signature(kind).parameters]:
         raise InputError(f"The model {chosen.name} has no {foreign[0]}. Leave that unset.")

@@ -7,7 +7,7 @@ import numpy as np
 
 from gradrace.compile.lapack import AS_IS, LOWER, dsyrk
 from gradrace.core.arrays import Matrix, Vector, aligned
-from gradrace.core.kernel import Kernel, allocation_free
+from gradrace.core.kernel import Kernel
 from gradrace.core.optimum import Optimum
 from gradrace.models.kernels.exp import exp_negative
 from gradrace.models.kernels.products import add_combination, add_dots, inner, total
@@ -28,14 +28,14 @@ class Logistic(LinearModel):
     def kernel(self) -> Kernel:
         # Only a Hessian touches more than the start of the scratch. It has room for an intercept.
         scratch = (3 + self.size) * BLOCK
-        return Kernel(allocation_free(logistic), True, scratch, lay_out=transposed_panels)
+        return Kernel(logistic, has_hessian=True, scratch=scratch, lay_out=transposed_panels)
 
     def optimum(self, l2: float) -> Optimum | None:
         if self.lacks("hessian"):
             return None
         return solve_exactly(self, self.penalty(l2), separated(len(self.y)))[0]
 
-    def predict(self, w: Vector) -> Vector:
+    def classify(self, w: Vector) -> Vector:
         return (self.X @ w > 0).astype(np.float64)
 
 

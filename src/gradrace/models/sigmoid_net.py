@@ -15,7 +15,7 @@ import numpy as np
 
 from gradrace.compile.jit import jitable
 from gradrace.core.arrays import Flags, Matrix, Vector
-from gradrace.core.kernel import Kernel, allocation_free
+from gradrace.core.kernel import Kernel
 from gradrace.core.problem import Problem
 from gradrace.errors import InputError
 from gradrace.models.kernels.exp import exp_negative
@@ -45,7 +45,7 @@ class SigmoidNet(Problem):
 
     @property
     def kernel(self) -> Kernel:
-        return Kernel(allocation_free(network(self.layers)), False, scratch=2 * sum(self.layers))
+        return Kernel(network(self.layers), has_hessian=False, scratch=2 * sum(self.layers))
 
     @cached_property
     def is_bias(self) -> Flags:
@@ -65,7 +65,7 @@ class SigmoidNet(Problem):
         """With the base rate as its output."""
         return float(self.y.var())
 
-    def predict(self, w: Vector) -> Vector:
+    def classify(self, w: Vector) -> Vector:
         outputs = self.X
         for layer in self.blocks(w):
             scores = outputs @ layer[:, :-1].T + layer[:, -1]

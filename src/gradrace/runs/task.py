@@ -15,6 +15,7 @@ from gradrace.errors import InputError, require_memory
 from gradrace.models import catalog
 from gradrace.optimizers.optimizer import Optimizer
 from gradrace.results.manifest import Identity, Least, Manifest, Model
+from gradrace.runs.model_check import check_model
 from gradrace.runs.pilot import best_known_loss
 from gradrace.runs.tryout import try_out
 
@@ -34,6 +35,7 @@ class Task:
         require_memory(200.0 * self.problem.size, "The weights", "Choose a smaller model.")
         if not self.problem.exposes_bad_cells:
             self.require_finite()
+        check_model(self.problem)
 
     def require_finite(self) -> None:
         """It takes a pass over the data, so `fit` asks only if its first loss is not finite."""
@@ -99,7 +101,7 @@ class Task:
             f = self._held_out.objective()
             for i in np.flatnonzero(np.isfinite(weights).all(axis=1)):
                 loss[i] = f.loss(weights[i])
-                if (predicted := self._held_out.predict(weights[i])) is not None:
+                if (predicted := self._held_out.classify(weights[i])) is not None:
                     accuracy[i] = np.count_nonzero(predicted == f.y) / len(f.y)
         return {"test_loss": loss, "test_accuracy": accuracy}
 
@@ -140,6 +142,9 @@ class Task:
                 "the little that sets them apart, which a Hessian rounds away, so even Newton may "
                 "stall above it. Give differences, or centre a column before taking its powers."
             )
+        settings = [f"{key}={value}" for key, value in self.identity["model"]["settings"].items()]
+        model = ", ".join([self.model.name, *settings])
+        lines.append(f"Model: {model}. Weights: {self.problem.size:,}.")
         rows, columns = self.dataset.X.shape
         audit = self.dataset.audit | {"lines": [*lines, optimum.describe()], "redundant": names}
         return {
