@@ -55,6 +55,13 @@ def test_an_unset_key_interpolates_as_the_optimizers_value(train):
     assert list(runs.l2) == [0.1, 0.01]
 
 
+@pytest.mark.parametrize("swept", ["alpha", "optimizer.alpha"])
+@pytest.mark.parametrize("used", ["alpha", "optimizer.alpha"])
+def test_both_names_of_a_setting_interpolate_alike(train, swept, used):
+    runs = train(f"-m {swept}=0.2,0.3 l2=${{{used}}} steps=1")
+    assert list(runs.l2) == list(runs.alpha) == [0.2, 0.3]
+
+
 def test_glob_chooses_optimizers(train):
     runs = train("-m optimizer=glob(ada*,exclude=adamw) steps=1")
     assert list(runs.optimizer) == ["adagrad", "adam"]

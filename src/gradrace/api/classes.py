@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from gradrace.core.arrays import Matrix, Vector
 from gradrace.core.objective import Objective
@@ -23,27 +24,29 @@ class LogisticRegression:
         self.seed = seed
         self.w: Any = None
 
-    def score(self, X: Any) -> Vector:
+    def score(self, X: ArrayLike) -> Vector:
         matrix = _matrix(X)
         return matrix @ self._weights(Logistic(matrix, np.zeros(len(matrix))))
 
-    def predict(self, X: Any) -> Vector:
+    def predict(self, X: ArrayLike) -> Vector:
         return (self.score(X) > 0).astype(np.float64)
 
-    def loss(self, X: Any, y: Any) -> np.float64:
+    def loss(self, X: ArrayLike, y: ArrayLike) -> np.float64:
         f, w = self._objective(X, y)
         return np.float64(f.loss(w))
 
-    def grad(self, X: Any, y: Any) -> Vector:
+    def grad(self, X: ArrayLike, y: ArrayLike) -> Vector:
         f, w = self._objective(X, y)
         return f.grad(w)
 
-    def hessian(self, X: Any, y: Any = None) -> Matrix:
-        f, w = self._objective(X, np.zeros(len(X)) if y is None else y)
+    def hessian(self, X: ArrayLike, y: ArrayLike | None = None) -> Matrix:
+        f, w = self._objective(X, np.zeros(len(_matrix(X))) if y is None else y)
         with single_threaded_blas():
             return f.hessian(w)
 
-    def _objective(self, X: Any, y: Any, solves: bool = False) -> tuple[Objective, Vector]:
+    def _objective(
+        self, X: ArrayLike, y: ArrayLike, solves: bool = False
+    ) -> tuple[Objective, Vector]:
         require_same_index(X, y)
         matrix, labels = _matrix(X), np.ascontiguousarray(np.asarray(y), np.float64).ravel()
         if len(labels) != len(matrix) or np.count_nonzero(labels * (1 - labels)):
@@ -65,7 +68,7 @@ class GradientDescentOptimizer:
         self.model = model
         self._v: Any = 0.0
 
-    def step(self, X: Any, y: Any, alpha: float = 0.1, beta: float = 0.0) -> None:
+    def step(self, X: ArrayLike, y: ArrayLike, alpha: float = 0.1, beta: float = 0.0) -> None:
         settings = check("alpha", alpha), check("beta", beta)
         self.model.w, self._v = rules.descent(*self.model._objective(X, y), self._v, *settings)
 
@@ -74,7 +77,7 @@ class NewtonOptimizer:
     def __init__(self, model: LogisticRegression) -> None:
         self.model = model
 
-    def step(self, X: Any, y: Any, alpha: float = 1.0) -> None:
+    def step(self, X: ArrayLike, y: ArrayLike, alpha: float = 1.0) -> None:
         f, w = self.model._objective(X, y, solves=True)
         with single_threaded_blas():
             self.model.w = rules.newton(f, w, check("alpha", alpha))
@@ -99,7 +102,7 @@ class AdamOptimizer:
         self._moments: list[Any] = [0.0, 0.0]
         self._random = np.random.default_rng(None if model.seed is None else [model.seed, 1])
 
-    def step(self, X: Any, y: Any) -> None:
+    def step(self, X: ArrayLike, y: ArrayLike) -> None:
         require_same_index(X, y)
         X, y = np.asarray(X), np.asarray(y)
         if rows_in(self.batch_size) < len(y) == len(X):
@@ -112,7 +115,7 @@ class AdamOptimizer:
         self.model.w, *self._moments = rules.adam(f, w, self.t, m, v, *settings)
 
 
-def _matrix(X: Any) -> Matrix:
+def _matrix(X: ArrayLike) -> Matrix:
     matrix = np.ascontiguousarray(np.asarray(X), np.float64)
     if matrix.ndim != 2 or not matrix.size:
         raise InputError(f"X needs a row for each sample, but has the shape {matrix.shape}.")

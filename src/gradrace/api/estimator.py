@@ -4,6 +4,7 @@ import warnings
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import expit
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
@@ -67,14 +68,16 @@ class LogisticClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.fit_intercept = fit_intercept
         self.options = options
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: object, y: object) -> Self:
         require_same_index(X, y)
         training = Training.pick(vars(self))
-        X, y = validate_data(self, X, y, dtype=np.float64, order="C")
-        self.classes_ = _two_classes(y)
-        labels = (y == self.classes_[1]).astype(np.float64)
-        w = (self._solve if self._is_left_to_solve(training) else self._train)(X, labels, training)
-        columns = X.shape[1]
+        rows, given = validate_data(self, X, y, dtype=np.float64, order="C")
+        self.classes_ = _two_classes(given)
+        labels = (given == self.classes_[1]).astype(np.float64)
+        w = (self._solve if self._is_left_to_solve(training) else self._train)(
+            rows, labels, training
+        )
+        columns = rows.shape[1]
         self.coef_, self.intercept_ = w[None, :columns], np.array([w[columns:].sum()])
         return self
 
@@ -115,15 +118,15 @@ class LogisticClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 )
         return run.w
 
-    def decision_function(self, X: Any) -> Vector:
+    def decision_function(self, X: object) -> Vector:
         check_is_fitted(self)
         return np.asarray(validate_data(self, X, reset=False) @ self.coef_[0] + self.intercept_)
 
-    def predict(self, X: Any) -> Any:
+    def predict(self, X: object) -> NDArray[np.generic]:
         positive = self.decision_function(X) > 0
-        return self.classes_[positive.astype(int)]
+        return self.classes_.take(positive.astype(int))
 
-    def predict_proba(self, X: Any) -> Matrix:
+    def predict_proba(self, X: object) -> Matrix:
         return np.asarray(expit(np.outer(self.decision_function(X), [-1, 1])))
 
     def __sklearn_tags__(self) -> Any:
@@ -132,7 +135,7 @@ class LogisticClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return tags
 
 
-def _two_classes(y: Any) -> Any:
+def _two_classes(y: NDArray[np.generic]) -> NDArray[np.generic]:
     classes = np.unique(y)
     if len(classes) > 2:
         check_classification_targets(y)

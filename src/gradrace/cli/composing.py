@@ -92,9 +92,7 @@ def _for_one_choice(command: Command) -> Iterator[Composed]:
     if later:
         overrides += [placed for each in later for placed in _placed(command, each, tree)]
         tree, swept = _apply(command, overrides)
-    inline = {
-        "optimizer": tree.optimizer.get("rule")
-    }  # if no file gave the node, its rule names it
+    inline = {"optimizer": tree.optimizer.get("rule")}  # the name of a node that no file gave
     groups = Groups.pick({**inline, **tree.hydra.runtime.choices, **command.chosen})
     yield from _resolved(groups, tree, swept, own)
 
@@ -186,8 +184,7 @@ def _resolved(
     if "hydra" in referenced:
         HydraConfig.instance().set_config(whole)
     for name in referenced & {*tree.optimizer}:
-        if _as_dict(tree, resolve=False).get(name) is None:  # ${alpha} is then the optimizer's
-            OmegaConf.update(tree, name, f"${{optimizer.{name}}}", force_add=True)
+        _link(tree, name, is_swept=any(each.key == name for each in swept))
     followed = [each for each in swept if each.name in referenced or "${" in str(each.text)]
     if math.prod(len(swept[each]) for each in followed) > MOST_FOLLOWED:
         raise InputError(f"Interpolations can follow at most {MOST_FOLLOWED:,} swept settings.")
@@ -197,6 +194,15 @@ def _resolved(
             OmegaConf.update(tree, each.key, value, merge=False, force_add=True)
         resolved, written = _as_dict(tree, resolve=True), _as_dict(tree, resolve=False)
         yield Composed(groups, resolved, written, axes, referenced, own)
+
+
+def _link(tree: DictConfig, name: str, is_swept: bool) -> None:
+    """Make `${alpha}` and `${optimizer.alpha}` both give the value that runs."""
+    top = _as_dict(tree, resolve=False).get(name)
+    if top is None and not is_swept:
+        OmegaConf.update(tree, name, f"${{optimizer.{name}}}", force_add=True)
+    elif f"optimizer.{name}" not in str(top):
+        tree.optimizer[name] = f"${{{name}}}"
 
 
 def _as_dict(tree: DictConfig, resolve: bool) -> Tree:

@@ -2,7 +2,6 @@
 
 import functools
 import inspect
-import os
 import pickle
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
@@ -117,8 +116,7 @@ def optimizer(
 
 
 def built_in() -> list[str]:
-    files = (entry.name for entry in os.scandir(CONF / "optimizer"))  # faster than a glob
-    return sorted(file.removesuffix(".yaml") for file in files if file.endswith(".yaml"))
+    return sorted(path.stem for path in (CONF / "optimizer").glob("*.yaml"))
 
 
 def resolve(choice: object) -> Optimizer:
@@ -129,9 +127,10 @@ def resolve(choice: object) -> Optimizer:
         return _from_file(Path(choice).expanduser())
     if inspect.isfunction(choice):
         raise InputError(f"Decorate {choice.__name__} with {DECORATOR} to make it an optimizer.")
-    if not isinstance(choice, str) or choice not in built_in():
+    file = CONF / f"optimizer/{choice}.yaml"
+    if not (isinstance(choice, str) and file.stem == choice and file.is_file()):
         raise unknown("optimizer", choice, [*built_in(), "or the path of a .py file"])
-    return _from_yaml(choice, (CONF / "optimizer" / f"{choice}.yaml").read_text(encoding="utf-8"))
+    return _from_yaml(choice, file.read_text(encoding="utf-8"))
 
 
 def resolve_all(choices: Iterable[object]) -> list[Optimizer]:

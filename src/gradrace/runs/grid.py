@@ -5,6 +5,7 @@ import logging
 import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -38,7 +39,7 @@ class Grid:
     training: Training = field(default_factory=Training)
     axes: Axes = field(default_factory=dict)
 
-    @property
+    @cached_property
     def defaults(self) -> dict[str, object]:
         """Each key that the runs have, in the order that they are swept in."""
         keys = ("steps", *(key for key in Training.declared() if key not in Tunable.declared()))
