@@ -1,42 +1,51 @@
-# Each stage names the keys and the files that it reads, so that an edit reruns no more than it must.
+# Each stage names all that can change its result: its own inputs on the first line of its deps, and
+# then the code. A test runs it with nothing else. docs/pipeline.md gives the reasons.
 stages:
   download:
     cmd: python -m src.stage download
-    deps:
-      - src/gradrace/cli/stages/data.py
-      - src/gradrace/datasets/cleveland.py
-      - src/gradrace/datasets/packaged
+    deps: [
+      requirements.lock, conf/config.yaml, src/stage.py,
+      src/gradrace/__init__.py, src/gradrace/errors.py, src/gradrace/files.py, src/gradrace/memory.py,
+      src/gradrace/paths.py, src/gradrace/cli, src/gradrace/datasets, src/gradrace/settings,
+    ]
     params: [pipeline.url]
     outs: [data/raw/processed.cleveland.data]
 
   preprocess:
-    cmd: python -m src.stage preprocess
-    deps:
-      - data/raw/processed.cleveland.data
-      - src/gradrace/cli/stages/data.py
-      - src/gradrace/datasets
-    params: [data, label, positive, drop, missing, gaps, sheet, encoding, test_size, scale_on]
-    outs:
-      - data/processed/dataset.npz
-      - data/processed/source: {cache: false} # a link to your file, so that an edit is noticed
+    # `data` is a file's path or a built-in name, and DVC has no "if". But of two equal keys the last
+    # wins. So the first dep is your file or, for a name, NAME/../data/raw/…, the download.
+    foreach:
+      data:
+        if_cleveland: ""
+        if_blobs: ""
+        if_xor: ""
+        if_${data}: /../data/raw/processed.cleveland.data
+    do:
+      cmd: python -m src.stage preprocess
+      deps: [
+        "${data}${item.if_cleveland}${item.if_blobs}${item.if_xor}",
+        requirements.lock, conf/config.yaml, src/stage.py,
+        src/gradrace/__init__.py, src/gradrace/errors.py, src/gradrace/files.py, src/gradrace/memory.py,
+        src/gradrace/paths.py, src/gradrace/cli, src/gradrace/datasets, src/gradrace/settings,
+      ]
+      params: [data, label, positive, drop, missing, gaps, sheet, encoding, test_size, scale_on]
+      outs: [data/processed/dataset.npz]
 
   train:
     foreach: ${pipeline.optimizers}
     do:
       cmd: python -m src.stage train ${item}
-      deps: &training
-        - data/processed/dataset.npz
-        - src/gradrace/cli/stages/training.py
-        - src/gradrace/compile
-        - src/gradrace/core
-        - src/gradrace/models
-        - src/gradrace/optimizers
-        - src/gradrace/runs
-        - src/gradrace/results
+      deps: [
+        data/processed/dataset.npz,
+        requirements.lock, conf/config.yaml, src/stage.py,
+        src/gradrace/__init__.py, src/gradrace/errors.py, src/gradrace/files.py, src/gradrace/memory.py,
+        src/gradrace/paths.py, src/gradrace/cli, src/gradrace/datasets, src/gradrace/settings,
+        conf/model, src/gradrace/compile, src/gradrace/core, src/gradrace/models,
+        src/gradrace/optimizers, src/gradrace/results, src/gradrace/runs,
+      ]
       params:
-        - params.yaml:
-            [alpha, beta, batch_size, steps, seed, init, sampling, schedule, score_every, stop,
-             l2, threshold, model, hidden, pipeline.seeds]
+        - params.yaml: &problem [model, hidden, l2, threshold, seed, init, sampling, schedule]
+        - params.yaml: &training [alpha, beta, batch_size, steps, score_every, stop, pipeline.seeds]
         - conf/optimizer/${item}.yaml:
       outs:
         - outputs/train/${item}
@@ -45,106 +54,76 @@ stages:
       plots:
         - outputs/plots/${item}.csv: {x: update, y: loss, title: "Median training loss: ${item}"}
 
-  post:
-    foreach: [newton_and_adam, adam_on_xor]
-    do:
-      cmd: python -m src.stage post ${item}
-      deps:
-        - data/raw/processed.cleveland.data
-        - src/gradrace/cli/stages/training.py
-        - src/gradrace/compile
-        - src/gradrace/core
-        - src/gradrace/models
-        - src/gradrace/optimizers
-        - src/gradrace/runs
-        - src/gradrace/datasets
-        - src/gradrace/results
-      params:
-        - conf/experiment/${item}.yaml:
-      outs:
-        - outputs/posts/${item}
+  posts:
+    cmd: python -m src.stage posts
+    deps: [
+      data/raw/processed.cleveland.data, conf/experiment,
+      requirements.lock, conf/config.yaml, src/stage.py,
+      src/gradrace/__init__.py, src/gradrace/errors.py, src/gradrace/files.py, src/gradrace/memory.py,
+      src/gradrace/paths.py, src/gradrace/cli, src/gradrace/datasets, src/gradrace/settings,
+      conf/model, src/gradrace/compile, src/gradrace/core, src/gradrace/models,
+      src/gradrace/optimizers, src/gradrace/results, src/gradrace/runs,
+      src/gradrace/posts/__init__.py, src/gradrace/posts/experiments.py, src/gradrace/posts/variants.py,
+    ]
+    outs: [outputs/posts]
 
-  sweep:
-    foreach: ${pipeline.optimizers}
-    do:
-      cmd: python -m src.stage sweep ${item}
-      deps: *training
-      params:
-        - params.yaml: &sweep_keys [seed, init, schedule, l2, threshold, model, hidden, pipeline.seeds]
-        - conf/optimizer/${item}.yaml:
-        - conf/sweep/alpha.yaml:
-        - conf/sweep/beta.yaml:
-        - conf/sweep/batch_size.yaml:
-      outs:
-        - outputs/sweeps/${item}
-
-  noise:
-    cmd: python -m src.stage noise
-    deps: *training
+  sweeps:
+    cmd: python -m src.stage sweeps
+    deps: [
+      data/processed/dataset.npz, conf/optimizer, conf/sweep,
+      requirements.lock, conf/config.yaml, src/stage.py,
+      src/gradrace/__init__.py, src/gradrace/errors.py, src/gradrace/files.py, src/gradrace/memory.py,
+      src/gradrace/paths.py, src/gradrace/cli, src/gradrace/datasets, src/gradrace/settings,
+      conf/model, src/gradrace/compile, src/gradrace/core, src/gradrace/models,
+      src/gradrace/optimizers, src/gradrace/results, src/gradrace/runs,
+    ]
     params:
-      - params.yaml: *sweep_keys
-      - conf/optimizer/adam.yaml:
-      - conf/sweep/noise.yaml:
-    outs: [outputs/noise]
+      - params.yaml: *problem
+      - params.yaml: [steps, stop, pipeline.optimizers, pipeline.seeds]
+    outs: [outputs/sweeps, outputs/noise]
 
   race:
     cmd: python -m src.stage race
-    deps:
-      - conf/optimizer
-      - data/processed/dataset.npz
-      - src/gradrace/cli/stages/training.py
-      - src/gradrace/compile
-      - src/gradrace/core
-      - src/gradrace/models
-      - src/gradrace/optimizers
-      - src/gradrace/runs
-      - src/gradrace/results
+    deps: [
+      data/processed/dataset.npz, conf/optimizer,
+      requirements.lock, conf/config.yaml, src/stage.py,
+      src/gradrace/__init__.py, src/gradrace/errors.py, src/gradrace/files.py, src/gradrace/memory.py,
+      src/gradrace/paths.py, src/gradrace/cli, src/gradrace/datasets, src/gradrace/settings,
+      conf/model, src/gradrace/compile, src/gradrace/core, src/gradrace/models,
+      src/gradrace/optimizers, src/gradrace/results, src/gradrace/runs, src/gradrace/race,
+    ]
     params:
-      [budget, studies, trials, tuning_seeds, seeds, seed, init, sampling, schedule, l2, threshold,
-       model, hidden]
+      - params.yaml: *problem
+      - params.yaml: &racing [budget, studies, trials, tuning_seeds, seeds]
     outs: [outputs/race]
 
-  time_posts:
-    cmd: python -m src.stage time_posts
-    deps:
-      - outputs/posts/newton_and_adam
-      - src/gradrace/cli/stages/training.py
-      - src/gradrace/compile
-      - src/gradrace/core
-      - src/gradrace/models
-      - src/gradrace/optimizers
-      - src/gradrace/runs
-      - src/gradrace/results
-    outs: [outputs/times/posts]
-
-  time_runs:
-    cmd: python -m src.stage time_runs
-    deps:
-      - outputs/race
-      - outputs/train
-      - src/gradrace/cli/stages/training.py
-      - src/gradrace/compile
-      - src/gradrace/core
-      - src/gradrace/models
-      - src/gradrace/optimizers
-      - src/gradrace/runs
-      - src/gradrace/results
-    params: [pipeline.optimizers]
-    outs: [outputs/times/runs]
+  times:
+    cmd: python -m src.stage times
+    deps: [
+      outputs/posts, outputs/race, outputs/train, conf/experiment, conf/optimizer,
+      data/raw/processed.cleveland.data, data/processed/dataset.npz,
+      requirements.lock, conf/config.yaml, src/stage.py,
+      src/gradrace/__init__.py, src/gradrace/errors.py, src/gradrace/files.py, src/gradrace/memory.py,
+      src/gradrace/paths.py, src/gradrace/cli, src/gradrace/datasets, src/gradrace/settings,
+      conf/model, src/gradrace/compile, src/gradrace/core, src/gradrace/models,
+      src/gradrace/optimizers, src/gradrace/results, src/gradrace/runs, src/gradrace/race,
+      src/gradrace/posts/__init__.py, src/gradrace/posts/experiments.py, src/gradrace/posts/variants.py,
+    ]
+    params:
+      - params.yaml: *problem
+      - params.yaml: *training
+      - params.yaml: *racing
+      - pipeline.optimizers
+    outs: [outputs/times]
 
   plot:
     cmd: python -m src.stage plot
-    deps:
-      - outputs/noise
-      - outputs/posts
-      - outputs/race
-      - outputs/sweeps
-      - outputs/times
-      - outputs/train
-      - src/gradrace/cli/stages/drawing.py
-      - src/gradrace/results
-      - src/gradrace/views
-    params: [pipeline.optimizers]
+    deps: [
+      outputs/noise, outputs/posts, outputs/race, outputs/sweeps, outputs/times, outputs/train,
+      requirements.lock, conf/config.yaml, src/stage.py, src/gradrace,
+    ]
+    params:
+      - params.yaml: # all of it, so that a key which no stage names is refused
     outs:
       - outputs/claims.md
       - outputs/figures

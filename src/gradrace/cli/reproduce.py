@@ -1,7 +1,8 @@
 """`gradrace reproduce`: the pipeline's stages in order, with no git and no DVC."""
 
 import shlex
-from typing import Any
+from collections.abc import Callable
+from functools import partial
 
 from gradrace.cli.common import (
     find_optimizers,
@@ -11,9 +12,9 @@ from gradrace.cli.common import (
     task_keys,
     task_of,
 )
-from gradrace.cli.config import as_yaml, configure
-from gradrace.cli.stages import data, drawing, training
-from gradrace.cli.stages.layout import POSTS, Layout
+from gradrace.cli.config import Config, as_yaml, configure
+from gradrace.cli.stages import data, drawing, racing, studies, timing, training
+from gradrace.cli.stages.layout import Layout
 from gradrace.compile.cache import digest
 from gradrace.errors import InputError
 from gradrace.paths import CONF, PACKAGE
@@ -51,18 +52,28 @@ def main(arguments: list[str]) -> None:
     }
     out = out_folder(config, "reproduce")
     at = Layout(out / "data", out)
-    stages: list[tuple[Any, ...]] = [
-        (data.download,),
-        (data.preprocess,),
-        *((training.train, optimizer) for optimizer in optimizers),
-        *((training.post, name) for name in POSTS),
-        *((training.sweep, optimizer) for optimizer in optimizers),
-        *[(training.noise,), (training.race,), (training.time_posts,), (training.time_runs,)],
-    ]
     with claim(out, request) as folder:
-        for stage, *names in [] if folder.finished else stages:
-            terminal.show([f"Stage {'@'.join([stage.__name__, *names])}"])
-            stage(config, at, *names)
+        if not folder.finished:
+            _run_stages(config, at)
         kept = command.without(["out"]).words()
         drawing.finish(out, optimizers, shlex.join(["gradrace", "reproduce", *kept]), request)
     terminal.show([f"Figures: {out / 'figures'}", f"Report: {out / 'report.html'}"])
+
+
+def _run_stages(config: Config, at: Layout) -> None:
+    """All but the last, which draws."""
+    stages: dict[str, Callable[[Config, Layout], None]] = {
+        "download": data.download,
+        "preprocess": data.preprocess,
+        **{
+            f"train@{name}": partial(training.train, optimizer=name)
+            for name in config.pipeline.optimizers
+        },
+        "posts": studies.posts,
+        "sweeps": training.sweeps,
+        "race": racing.race,
+        "times": timing.times,
+    }
+    for name, stage in stages.items():
+        terminal.show([f"Stage {name}"])
+        stage(config, at)

@@ -56,7 +56,8 @@ class Results:
     def write(self, folder: Path) -> None:
         """The manifest goes last and holds each table's hash, so half a folder never opens."""
         files = dict(_write(folder / name, table) for name, table in self.tables.items())
-        manifest = {"provenance": provenance()} | self.manifest | {"format": FORMAT, "files": files}
+        made_by = {} if "provenance" in self.manifest else {"provenance": provenance()}
+        manifest = made_by | self.manifest | {"format": FORMAT, "files": files}
         manifest["checksum"] = _checksum(manifest)
         write_text(folder / MANIFEST, json.dumps(manifest, indent=2, ensure_ascii=False) + "\n")
 

@@ -5,15 +5,27 @@ import sys
 
 from gradrace.cli.main import plain_errors
 
-MODULES = {"download": "data", "preprocess": "data", "plot": "drawing"}  # the rest are in training
+# A stage imports only its own module, since imports are most of a short stage's time.
+MODULES = {
+    "download": "data",
+    "preprocess": "data",
+    "train": "training",
+    "sweeps": "training",
+    "posts": "studies",
+    "race": "racing",
+    "times": "timing",
+    "plot": "drawing",
+}
 
 
 def main() -> None:
     """Run one stage in the current folder: `python -m src.stage train adam`."""
-    name, *arguments = sys.argv[1:]
+    name, *optimizer = sys.argv[1:]
     with plain_errors():
         from gradrace.cli.config import configure
         from gradrace.cli.stages.layout import CHECKOUT
+        from gradrace.cli.stages.tracking import require_tracked
 
-        module = importlib.import_module(f"{__name__}.{MODULES.get(name, 'training')}")
-        getattr(module, name)(configure(), CHECKOUT, *arguments)
+        require_tracked(optimizer)
+        module = importlib.import_module(f"{__name__}.{MODULES[name]}")
+        getattr(module, name)(configure(), CHECKOUT, *optimizer)

@@ -1,7 +1,11 @@
 """Where the stages keep their files. dvc.yaml names the same paths."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from gradrace.results.store import Results
 
 POSTS = ("newton_and_adam", "adam_on_xor")
 SWEEPS = ("alpha", "beta", "batch_size")
@@ -11,6 +15,7 @@ SWEEPS = ("alpha", "beta", "batch_size")
 class Layout:
     data: Path
     outputs: Path
+    is_hashed: bool = False  # by DVC
 
     @property
     def raw(self) -> Path:
@@ -20,5 +25,12 @@ class Layout:
     def processed(self) -> Path:
         return self.data / "processed" / "dataset.npz"
 
+    def store(self, results: "Results", *folder: str) -> None:
+        """Under DVC, dvc.lock says what made a result, so equal numbers get equal hashes."""
+        if self.is_hashed:
+            bare = {"provenance": None, "request": {"kind": results.manifest["kind"]}}
+            results = replace(results, manifest=results.manifest | bare)
+        results.write(self.outputs.joinpath(*folder))
 
-CHECKOUT = Layout(Path("data"), Path("outputs"))
+
+CHECKOUT = Layout(Path("data"), Path("outputs"), is_hashed=True)
