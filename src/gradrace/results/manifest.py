@@ -94,6 +94,6 @@ class Manifest(TypedDict, total=False):
 
     # Once stored
     format: int
-    provenance: Provenance
+    provenance: Provenance | None  # None under DVC, which keeps it in dvc.lock
     files: dict[str, File]
     checksum: str

@@ -28,8 +28,9 @@ class Layout:
     def store(self, results: "Results", *folder: str) -> None:
         """Under DVC, dvc.lock says what made a result, so equal numbers get equal hashes."""
         if self.is_hashed:
-            bare = {"provenance": None, "request": {"kind": results.manifest["kind"]}}
-            results = replace(results, manifest=results.manifest | bare)
+            bare = results.manifest.copy()
+            bare["provenance"], bare["request"] = None, {"kind": bare["kind"]}
+            results = replace(results, manifest=bare)
         results.write(self.outputs.joinpath(*folder))
 
 
