@@ -1,6 +1,7 @@
 """The pipeline's stages, which DVC and `gradrace reproduce` both run."""
 
 import importlib
+import os
 import sys
 
 from gradrace.cli.main import plain_errors
@@ -21,6 +22,7 @@ MODULES = {
 def main() -> None:
     """Run one stage in the current folder: `python -m src.stage train adam`."""
     name, *optimizer = sys.argv[1:]
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its threads would start only to be stopped
     with plain_errors():
         from gradrace.cli.config import configure
         from gradrace.cli.stages.layout import CHECKOUT
@@ -28,4 +30,5 @@ def main() -> None:
 
         require_tracked(optimizer)
         module = importlib.import_module(f"{__name__}.{MODULES[name]}")
-        getattr(module, name)(configure(), CHECKOUT, *optimizer)
+        config = configure([f"optimizer={chosen}" for chosen in optimizer])
+        getattr(module, name)(config, CHECKOUT, *optimizer)

@@ -65,7 +65,8 @@ def _choosing(config: Config, optimizer: str) -> Config:
     available = config.command.available("optimizer")
     if optimizer not in available:  # DVC would not see an edit to any other file
         raise unknown("optimizer for the pipeline", optimizer, available)
-    return config.choosing(optimizer=optimizer)
+    is_chosen = config.composed.groups.optimizer == optimizer  # composing again takes 0.1 s
+    return config if is_chosen else config.choosing(optimizer=optimizer)
 
 
 def _plan_sweep(config: Config, task: Task, name: str, optimizer: str) -> Sweep:
