@@ -1,7 +1,6 @@
 """One copy of the project goes through `dvc repro`, at a path with a space. The tests share it."""
 
 import contextlib
-import json
 import re
 import shutil
 from pathlib import Path
@@ -98,7 +97,7 @@ def test_the_claims(project):
 
 @pytest.mark.parametrize("name", STAGES)
 def test_a_stage_needs_only_what_it_names(project, shell, tmp_path, name):
-    """Away from git, with no other file, and with every other key changed, it writes the same bytes.
+    """With no git, no other file, and every other key changed, it writes the same bytes.
 
     If this fails on an import, add that module to the stage's deps in dvc.yaml.
     """
