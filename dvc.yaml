@@ -128,4 +128,5 @@ stages:
       - outputs/claims.md
       - outputs/figures
       - outputs/manifest.json
+      - outputs/ranking.tex
       - outputs/report.html

@@ -33,13 +33,17 @@ def write_text(path: Path, text: str) -> None:
 
 
 def write_csv(path: Path, table: "pd.DataFrame") -> None:
+    with replacing(path) as partial:
+        without_formulas(table).to_csv(partial, index=False, lineterminator="\n")
+
+
+def without_formulas(table: "pd.DataFrame") -> "pd.DataFrame":
     """Text that a spreadsheet would run as a formula gets an apostrophe in front."""
     safe = table.copy(deep=False)
     for column in text_columns(table):
         text = table[column].astype("string")
         safe[column] = text.str.replace(r"^([=+\-@\t\r'])", r"'\1", regex=True)
-    with replacing(path) as partial:
-        safe.to_csv(partial, index=False, lineterminator="\n")
+    return safe
 
 
 def text_columns(table: "pd.DataFrame") -> list[Hashable]:

@@ -24,7 +24,7 @@ def test_stored_results_open_exactly(cleveland, tmp_path):
     for name, table in gradrace.read_results(tmp_path).tables.items():
         pd.testing.assert_frame_equal(table, made.tables[name], check_exact=True)
     stored = {path.suffix for path in contents(tmp_path) if ".gradrace" not in path.parts}
-    assert stored == {".csv", ".npy", ".parquet", ".json", ".png"}
+    assert stored == {".csv", ".npy", ".parquet", ".json", ".png", ".pdf"}
 
 
 @pytest.mark.parametrize(("name", "runs"), [("sweep", 4), ("race", 20)])
@@ -116,7 +116,7 @@ def test_a_new_or_edited_racer_is_the_only_one_trained(
         "submit",
         lambda s, w: trained.append(getattr(w, "job", w).step.rule) or submit(s, w),
     )
-    monkeypatch.setattr(report, "race_page", lambda _: report.SIGNATURE.decode())
+    monkeypatch.setattr(report, "write_race", lambda *_: None)
 
     def race(*racers):
         trained.clear()

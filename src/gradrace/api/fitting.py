@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +19,9 @@ from gradrace.runs.task import Task
 from gradrace.runs.workers import run_one
 from gradrace.settings.keys import Training
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
 
 @dataclass(frozen=True, eq=False)
 class Run:
@@ -32,6 +35,7 @@ class Run:
     w: Vector = field(repr=False)
     losses: Vector = field(repr=False)
     updates: Integers = field(repr=False)
+    _optimizer: str = field(repr=False)
     _task: Task = field(repr=False)
     _training: Training = field(repr=False)
     _trace: Trace = field(repr=False)
@@ -66,6 +70,25 @@ class Run:
         labels = np.array(data.classes, object if is_mixed else None)
         return labels.take(classes.astype(int))
 
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw the loss against the updates."""
+        from gradrace.views.figures.sweeps import one_run  # Matplotlib is slow to import
+
+        return one_run(self._optimizer, self.updates, self.losses, self.threshold).plot(ax)
+
+    def _repr_html_(self) -> str:
+        from gradrace.views import pages, tables
+
+        table = tables.one_run(
+            optimizer=self._optimizer,
+            status=self.status,
+            updates=int(self.updates[-1]),
+            loss=self.loss,
+            threshold=self.threshold,
+            updates_to_threshold=self.updates_to_threshold,
+        )
+        return pages.table_html(table, [])
+
 
 def fit(X: object, y: object = None, optimizer: object = "adam", **keys: Any) -> Run:
     """Train once, on X as given. The keys are those of docs/commands.md."""
@@ -83,5 +106,13 @@ def fit(X: object, y: object = None, optimizer: object = "adam", **keys: Any) ->
         task.require_finite()
     status = str(outcome.status(job, trace)[0])
     return Run(
-        status, float(losses[-1]), trace.w[0], losses, updates.astype(int), task, training, trace
+        status=status,
+        loss=float(losses[-1]),
+        w=trace.w[0],
+        losses=losses,
+        updates=updates.astype(int),
+        _optimizer=group.optimizer.name,
+        _task=task,
+        _training=training,
+        _trace=trace,
     )

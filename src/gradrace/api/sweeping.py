@@ -3,11 +3,10 @@
 from pathlib import Path
 from typing import Any
 
+from gradrace.api.displaying import SweepResults
 from gradrace.api.inputs import task_for, values_of
-from gradrace.files import write_bytes
 from gradrace.optimizers.optimizer import resolve_all
 from gradrace.results.folder import claim
-from gradrace.results.store import Results
 from gradrace.runs.grid import Grid
 from gradrace.runs.runner import running
 from gradrace.runs.sweep import Sweep
@@ -21,7 +20,7 @@ def sweep(
     out: str | Path | None = None,
     cluster: str | None = None,
     **keys: Any,
-) -> Results:
+) -> SweepResults:
     """Run every combination of the keys' values. With `out`, store the results and resume there."""
     task = task_for(X, y, keys)
     axes = {key: values_of(key, value) for key, value in keys.items()}
@@ -30,20 +29,21 @@ def sweep(
     return run_sweep(plan, None if out is None else Path(out).expanduser(), cluster)
 
 
-def run_sweep(plan: Sweep, out: Path | None, cluster: str | None) -> Results:
-    def train(chunks: Path | None) -> Results:
+def run_sweep(plan: Sweep, out: Path | None, cluster: str | None) -> SweepResults:
+    def train(chunks: Path | None) -> SweepResults:
         with progress_bar() as progress, running(plan.task, cluster, chunks, progress) as runner:
-            return plan.run(runner)
+            results = plan.run(runner)
+        return SweepResults(results.manifest, results.tables)
 
     if out is None:
         return train(None)
-    from gradrace.views.figures.sweeps import curves  # Matplotlib is slow to import
+    from gradrace.views.report import write_sweep_figures  # Matplotlib is slow to import
 
     with claim(out, plan.request()) as folder:
         if folder.finished:
-            return folder.finished
+            return SweepResults(folder.finished.manifest, folder.finished.tables)
         results = train(folder.chunks)
-        write_bytes(out / "curves.png", curves(results).png())
         folder.write(results)
         folder.drop_chunks()
+        write_sweep_figures(results, out)
     return results

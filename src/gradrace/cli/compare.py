@@ -1,8 +1,9 @@
 """`gradrace compare`: the fair race, on one data set or on several."""
 
+import os
 import re
 import shlex
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import pandas as pd
@@ -20,6 +21,7 @@ from gradrace.cli.common import (
 )
 from gradrace.cli.config import Config, as_yaml, single
 from gradrace.cli.report import redraw
+from gradrace.datasets import Dataset
 from gradrace.race.race import Race
 from gradrace.race.terms import refuse_tuned
 from gradrace.results.folder import claim
@@ -41,7 +43,8 @@ def main(arguments: list[str]) -> None:
     keys = ["optimizer", *Racing.declared(), *task_keys(config), *Place.declared()]
     config.allow(keys, settings_of(racers))
     sources = [*command.files, *([config.data] if "data" in given else [])] or [config.data]
-    tasks = [task_of(config, load_data(config, data)) for data in sources]
+    datasets = _told_apart([load_data(config, data) for data in sources], sources)
+    tasks = [task_of(config, dataset) for dataset in datasets]
     plans = [Race.plan(task, choices, config.racing, find) for task in tasks]
     if command.show:
         shown = (_shown(config, *pair) for pair in zip(plans, sources, strict=True))
@@ -53,6 +56,22 @@ def main(arguments: list[str]) -> None:
     else:
         _races(plans, sources, out, config, command)
     terminal.show([f"Report: {out / NAME}"])
+
+
+def _told_apart(datasets: list[Dataset], sources: list[str]) -> list[Dataset]:
+    """Files of the same name are called by their paths from the folder that they share."""
+    named = []
+    for dataset, source in zip(datasets, sources, strict=True):
+        twins = {
+            Path(other).expanduser().resolve()
+            for each, other in zip(datasets, sources, strict=True)
+            if each.name == dataset.name
+        }
+        if len(twins) > 1:
+            path = Path(source).expanduser().resolve().relative_to(os.path.commonpath(twins))
+            dataset = replace(dataset, name=path.as_posix())
+        named.append(dataset)
+    return named
 
 
 def _choices(command: Command) -> list[str]:
@@ -70,11 +89,11 @@ def _shown(config: Config, plan: Race, source: str) -> str:
     )
 
 
-def _race(plan: Race, out: Path, config: Config, command: str) -> Results:
+def _race(plan: Race, out: Path, config: Config, command: str, draw: bool = True) -> Results:
     terminal.show(terminal.audit(plan.task.describe(plan.conditions.l2)["data"]))
     estimate = f"Roughly {max(1, round(plan.estimate()))} s of training, into {out}"
     terminal.show([plan.terms.describe(), estimate, ""])
-    results = run_race(plan, out, config.place.cluster, command)
+    results = run_race(plan, out, config.place.cluster, command, draw)
     terminal.show([*terminal.race(results), ""])
     return results
 
@@ -93,7 +112,7 @@ def _races(
 
     with claim(out, request, extends) as folder:
         races = [
-            _race(plan, out / name, config, _repeat(command, config, [source]))
+            _race(plan, out / name, config, _repeat(command, config, [source]), draw=False)
             for plan, name, source in zip(plans, folders, sources, strict=True)
         ]
         if not folder.finished:
@@ -101,7 +120,7 @@ def _races(
             manifest: Manifest = {"kind": "races", "request": request, "folders": folders}
             manifest["command"] = _repeat(command, config, sources)
             folder.write(Results(manifest, {"rankings": pd.concat(tables, ignore_index=True)}))
-        redraw(out)
+        redraw(out, out)
 
 
 def _repeat(command: Command, config: Config, sources: list[str]) -> str:

@@ -13,7 +13,7 @@ Which optimizer gets there first, and can you trust that?
   gradrace train [key=value ...]           One run
   gradrace train -m [key=a,b ...]          A sweep, in Hydra's syntax
   gradrace compare [FILE ...] [key=value]  The fair race, on Cleveland or on your files
-  gradrace report DIR                      The report again, from stored results
+  gradrace report DIR [optimizer=a,b]      Figures and report again, with no training
   gradrace reproduce [out=DIR]             The whole pipeline: figures, claims and report
 
   --cfg job [--resolve]                    Print the settings, and run nothing

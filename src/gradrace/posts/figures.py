@@ -1,104 +1,152 @@
 """The posts' figures, from the studies in conf/experiment/."""
 
 from collections.abc import Mapping
-from typing import Any
+from functools import partial
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 
-from gradrace.results.store import Results
+from gradrace.posts.evidence import Evidence
 from gradrace.results.summary import bands
-from gradrace.views.figures import plot
-from gradrace.views.figures.plot import Plot, look, styled
-from gradrace.views.figures.sweeps import BAND
-
-Studies = Mapping[str, Results]
+from gradrace.views.figures import marks, scales
+from gradrace.views.figures.chart import Chart, Panel
+from gradrace.views.figures.marks import THRESHOLD, Style, look
+from gradrace.views.figures.pictures import Charts
+from gradrace.views.figures.sweeps import BAND, time_bars
 
 NAMES = {"gd": "Gradient descent", "newton": "Newton's method", "adam": "Adam"}
+LOSS = "Training loss"
 
 
-@styled()
-def newton_blobs_loss(studies: Studies) -> Plot:
-    blobs = studies["blobs"]
-    data = blobs.curves[["update", "loss"]]
-    figure, ax = plot.canvas(f"Newton's method on the blobs, α = {blobs.runs.alpha[0]:g}", (6, 4))
-    ax.plot(data["update"], data.loss, markevery=10, **look("newton"))
-    ax.set(xlabel="Updates", ylabel="Training loss")
-    return Plot(figure, data)
+def charts(e: Evidence) -> Charts:
+    return {
+        "newton_blobs_loss": partial(newton_blobs_loss, e),
+        "decision_boundary": partial(decision_boundary, e),
+        "newton_vs_gd": partial(newton_vs_gd, e),
+        "adam_vs_sgd": partial(adam_vs_sgd, e, "full"),
+        "adam_vs_minibatch_sgd": partial(adam_vs_sgd, e, 16),
+        "time_to_threshold": partial(time_bars, e.times, "Cleveland"),
+        "adam_noise": partial(adam_noise, e),
+        "xor_adam_vs_gd": partial(xor_adam_vs_gd, e),
+    }
 
 
-@styled()
-def decision_boundary(studies: Studies) -> Plot:
-    points, (a, b, bias) = studies["blobs"].tables["points"], studies["blobs"].weights.iloc[0]
-    figure, ax = plot.canvas("The boundary that Newton's method fits to the blobs", (6.4, 4.6))
-    handles = [
-        ax.scatter(rows.x1, rows.x2, 18, colour, marker, alpha=0.6, label=f"Class {label:g}")
-        for (label, rows), colour, marker in zip(
-            points.groupby("label"), ("#A6761D", "#1B9E77"), "os", strict=True
-        )
+def newton_blobs_loss(e: Evidence) -> Chart:
+    blobs = e.studies["blobs"]
+    band = bands(blobs, blobs.runs, ["optimizer"], "update")
+    x, y = scales.linear("Updates", band["update"]), scales.linear(LOSS, [0, band.high.max()])
+    panel = Panel(x, y, partial(_draw_bands, band, "update"))
+    title = f"Newton's method on the blobs, α = {blobs.runs.alpha[0]:g}"
+    return Chart(title, "", [panel], [], blobs.curves[["update", "loss"]])
+
+
+def decision_boundary(e: Evidence) -> Chart:
+    blobs = e.studies["blobs"]
+    points, (a, b, bias) = blobs.tables["points"], blobs.weights.iloc[0]
+    ends = np.array([points.x1.min(), points.x1.max()])
+    line = pd.DataFrame({"x1": ends, "x2": -(a * ends + bias) / b})
+    classes = [
+        Style("#A6761D", "o", "", size=2.5),
+        Style("#1B9E77", "s", "", size=2.5, hollow=True),
     ]
-    x = np.array([points.x1.min(), points.x1.max()])
-    line = pd.DataFrame({"x1": x, "x2": -(a * x + bias) / b})
-    handles += ax.plot(line.x1, line.x2, color=look("newton")["color"], label="Boundary")
-    ax.set(xlabel="x₁", ylabel="x₂", aspect="equal")
-    plot.legend(figure, handles)
-    return Plot(figure, pd.concat([points.assign(kind="point"), line.assign(kind="boundary")]))
+    boundary = Style(look("newton").color)
+
+    def draw(ax: Axes) -> None:
+        for (_, rows), style in zip(points.groupby("label"), classes, strict=True):
+            marks.draw_line(ax, rows.x1, rows.x2, style)
+        marks.draw_line(ax, line.x1, line.x2, boundary)
+
+    panel = Panel(scales.linear("x₁", points.x1), scales.linear("x₂", points.x2), draw)
+    legend = [("Class 0", classes[0]), ("Class 1", classes[1]), ("Boundary", boundary)]
+    data = pd.concat([points.assign(kind="point"), line.assign(kind="boundary")])
+    return Chart("The boundary that Newton's method fits", "", [panel], legend, data)
 
 
-@styled()
-def newton_vs_gd(studies: Studies) -> Plot:
-    study = studies["newton_vs_gd"]
-    title = f"Newton's method and gradient descent on Cleveland, α = {study.runs.alpha[0]:g}"
+def newton_vs_gd(e: Evidence) -> Chart:
+    study = e.studies["newton_vs_gd"]
     data = bands(study, study.runs, ["optimizer"], "update")
-    figure, ax = plot.canvas(f"{title}\n{BAND.capitalize()}", (6.6, 4.4))
     optimum = study.manifest["optimum"]["loss"]
-    lines = [
-        *_lines(ax, data, "update"),
-        plot.draw_threshold(ax, optimum, f"Optimum {optimum:.4f}"),
+
+    def draw(ax: Axes) -> None:
+        _draw_bands(data, "update", ax)
+        marks.draw_level(ax, optimum)
+
+    x, y = scales.linear("Updates", data["update"]), scales.linear(LOSS, data[["low", "high"]])
+    title = f"Newton and descent on Cleveland, α = {study.runs.alpha[0]:g}"
+    legend = [*_legend(data, NAMES), (f"Optimum {optimum:.4f}", THRESHOLD)]
+    return Chart(title, BAND, [Panel(x, y, draw)], legend, data)
+
+
+def adam_vs_sgd(e: Evidence, batch_size: int | str) -> Chart:
+    """As published, where "SGD" sees every row, or with true mini-batches."""
+    adam, sgd = e.studies["adam_by_alpha"], e.studies["sgd_by_alpha"]
+    keys = ["optimizer", "alpha"]
+    rival = bands(sgd, e.runs("sgd_by_alpha", batch_size=batch_size), keys, "update")
+    if batch_size != "full":
+        rival["optimizer"] = "sgd"
+    data = pd.concat([bands(adam, adam.runs, keys, "update"), rival])
+    names = {
+        "adam": f"Adam on batches of {adam.runs.batch_size[0]}",
+        "gd": "“SGD” on all rows, as published",
+        "sgd": f"SGD on batches of {batch_size}",
+    }
+    x, y = scales.linear("Updates", data["update"]), scales.linear(LOSS, data[["low", "high"]])
+    panels = [
+        Panel(x, y, partial(_draw_bands, rows, "update"), f"α = {alpha:g}")
+        for alpha, rows in data.groupby("alpha")
     ]
-    ax.set(xlabel="Updates", ylabel="Training loss")
-    plot.legend(figure, lines, columns=3)
-    return Plot(figure, data)
+    return Chart("Adam and SGD on Cleveland", BAND, panels, _legend(data, names), data, height=1.9)
 
 
-@styled()
-def xor_adam_vs_gd(studies: Studies) -> Plot:
-    study = studies["xor"]
+def adam_noise(e: Evidence) -> Chart:
+    """Not in the post, but the answer to its question: the same Adam with less noise."""
+    styles = {
+        "timed_adam": ("The post's: batches of 4", Style(look("adam").color)),
+        "decayed_alpha": ("Batches of 4, α/√t", Style("#E69F00", dashes="--")),
+        "full_batch_adam": ("The full batch", Style("#000000", dashes="-.")),
+    }
+    post = e.studies["timed_adam"]
+    optimum, threshold = post.manifest["optimum"]["loss"], post.runs.threshold[0]
+    gaps = {}
+    for name in styles:
+        study = e.studies[name]
+        gaps[name] = bands(study, study.runs, ["optimizer"], "update").assign(study=name)
+        gaps[name][["median", "low", "high"]] -= optimum
+    gaps["decayed_alpha"] = gaps["decayed_alpha"][1:]  # nothing is known before its second score
+    data = pd.concat(gaps.values())
+
+    def draw(ax: Axes) -> None:
+        for name, (_, style) in styles.items():
+            marks.draw_band(ax, gaps[name], "update", style)
+        marks.draw_level(ax, threshold - optimum)
+
+    x = scales.counts("Updates", data["update"].max())
+    y = scales.log("Loss − optimum", data[["low", "high"]])
+    title = f"Noise keeps the post's Adam above {threshold:g}"
+    caption = f"On Cleveland, α = {post.runs.alpha[0]:g}. {BAND} The full batch stops once there."
+    legend = [*styles.values(), (f"A loss of {threshold:g}", THRESHOLD)]
+    return Chart(title, caption, [Panel(x, y, draw)], legend, data)
+
+
+def xor_adam_vs_gd(e: Evidence) -> Chart:
+    study = e.studies["xor"]
     data = bands(study, study.runs, ["optimizer"], "update")
     data["epoch"] = data["update"] // study.manifest["data"]["rows"]
-    title = f"Adam and gradient descent on XOR, α = {study.runs.alpha[0]:g}, from the same weights"
-    figure, both = plot.canvas(f"{title}\n{BAND.capitalize()}", (8.4, 4.2), ncols=2)
-    for ax, scale in zip(both, ("Linear scale", "Log scale"), strict=True):
-        lines = _lines(ax, data, "epoch")
-        ax.set(title=scale, xlabel="Epochs")
-    both[0].set_ylabel("Half the squared error")
-    plot.log_axis(both[1].yaxis, *plot.limits(data[["low", "high"]]), ticks=9)
-    plot.legend(figure, lines, columns=2)
-    return Plot(figure, data)
-
-
-@styled()
-def adam_vs_sgd(studies: Studies, batch_size: int | str = "full") -> Plot:
-    """As published, where "SGD" sees every row, or with true mini-batches."""
-    adam, sgd, keys = studies["adam_by_alpha"], studies["sgd_by_alpha"], ["optimizer", "alpha"]
-    chosen = sgd.runs[sgd.runs.batch_size == batch_size]
-    data = pd.concat([bands(adam, adam.runs, keys, "update"), bands(sgd, chosen, keys, "update")])
-    published = batch_size == "full"
-    rival = '"SGD" on all rows, as published' if published else f"SGD on batches of {batch_size}"
-    data["optimizer"] = data.optimizer.replace("gd", "gd" if published else "sgd")
-    names = {"adam": f"Adam on batches of {adam.runs.batch_size[0]}", "gd": rival, "sgd": rival}
-    title = f"Adam and SGD on Cleveland\n{BAND.capitalize()}"
-    figure, grid = plot.canvas(title, (9, 4.2), ncols=data.alpha.nunique(), sharey=True)
-    for ax, (alpha, rows) in zip(grid, data.groupby("alpha"), strict=True):
-        lines = _lines(ax, rows, "update", names)
-        ax.set(title=f"α = {alpha:g}", xlabel="Updates")
-    grid[0].set_ylabel("Training loss")
-    plot.legend(figure, lines, columns=2)
-    return Plot(figure, data)
-
-
-def _lines(ax: Any, data: pd.DataFrame, x: str, names: Mapping[Any, str] = NAMES) -> list[Any]:
-    return [
-        plot.draw_band(ax, band[x], band, label=names[name], **look(name))
-        for name, band in data.groupby("optimizer", sort=False)
+    x, draw = scales.linear("Epochs", data.epoch), partial(_draw_bands, data, "epoch")
+    label, errors = "Half the squared error", data[["low", "high"]]
+    panels = [
+        Panel(x, scales.linear(label, errors), draw, "Linear scale"),
+        Panel(x, scales.log(label, errors, ticks=7), draw, "Log scale"),
     ]
+    title = f"Adam and gradient descent on XOR, α = {study.runs.alpha[0]:g}, from the same weights"
+    return Chart(title, BAND, panels, _legend(data, NAMES), data)
+
+
+def _draw_bands(data: pd.DataFrame, x: str, ax: Axes) -> None:
+    for name, band in data.groupby("optimizer", sort=False):
+        marks.draw_band(ax, band, x, look(name))
+
+
+def _legend(data: pd.DataFrame, names: Mapping[str, str]) -> list[tuple[str, Style]]:
+    return [(names[name], look(name)) for name in data.optimizer.unique()]

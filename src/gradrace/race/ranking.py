@@ -9,8 +9,8 @@ import pandas as pd
 from gradrace.core.arrays import Vector
 from gradrace.race import verdict
 from gradrace.race.intervals import Estimate, share_interval
-from gradrace.race.terms import DEADLINE, FIRST_CHECKPOINT
-from gradrace.results.stats import median, tail
+from gradrace.race.terms import FIRST_CHECKPOINT
+from gradrace.results.stats import DEADLINE, median, tail
 from gradrace.results.store import DECIDING, Results
 from gradrace.results.summary import commonest_reason, race_advice
 

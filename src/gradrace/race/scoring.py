@@ -11,7 +11,7 @@ import numpy as np
 
 from gradrace.core.arrays import Flags, Integers, Matrix, Vector
 from gradrace.core.loop import Trace
-from gradrace.race.terms import DEADLINE
+from gradrace.results.stats import DEADLINE
 from gradrace.runs.job import Job
 
 MISS = 2.0  # a run that is cut off scores at least this many times its cap

@@ -13,10 +13,10 @@ from gradrace.core.loop import Trace
 from gradrace.core.objective import solve_cost
 from gradrace.core.problem import Problem
 from gradrace.errors import InputError, require_memory
+from gradrace.results.stats import DEADLINE
 from gradrace.runs.grid import MOST_UPDATES, check_start
 from gradrace.settings.keys import Racing, Tunable
 
-DEADLINE = 0.8  # of the budget. The rest of it shows that a run stays below the threshold.
 FIRST_CHECKPOINT = 1 / 5000  # of the budget
 SCORING = 1 / 3  # the work that scoring a run once is taken to cost the machine
 FINAL_SECONDS, TUNING_SECONDS = 7.0, 11.0  # estimated, on one core, for each racer

@@ -84,7 +84,7 @@ class Standings:
     def _against_leader(self, name: str) -> str:
         work, ratio = self.work[name], self.ratios[name]
         if work.median == np.inf:
-            return f"{name} (not reached in most studies, but not ruled out)"
+            return f"{name} (did not arrive in most studies, but is not ruled out)"
         ends = f"{ratio.low:.2f} to {ratio.high:.2f}"
         if ratio.high == np.inf:
             ends = f"{ratio.low:.2f} or more"

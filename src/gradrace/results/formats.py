@@ -17,6 +17,10 @@ def upgrade(manifest: Manifest, tables: dict[str, pd.DataFrame]) -> None:
         return
     if "clock" in tables:  # the pipeline stores it apart from its race
         tables["clock"]["study"] = 0
+    if "data" in manifest:
+        hidden = manifest["data"].get("hidden")
+        name, settings = ("sigmoid_net", {"hidden": hidden}) if hidden else ("logistic", {})
+        manifest["data"]["model"] = {"name": name, "settings": settings, "code": ""}
     if manifest["kind"] != "race":
         return
     for name in ("runs", "arrivals", "trials"):
@@ -28,6 +32,7 @@ def upgrade(manifest: Manifest, tables: dict[str, pd.DataFrame]) -> None:
         racer |= {"studies": [racer["tuned"]], "slack": 1.0, "uncounted": None}
     tables["trials"]["best_so_far"] = tables["trials"].groupby("optimizer").work.cummin()
     if "ranking" in tables:
+        manifest["bootstrapped"] = True
         keys = ["optimizer", "setting"]
         tails = tables["runs"].groupby(keys).work_to_threshold.agg(tail).rename("work_tail")
         unknown = dict.fromkeys(["ratio", "ratio_low", "ratio_high"], float("nan"))

@@ -88,6 +88,7 @@ class Manifest(TypedDict, total=False):
     optimizers: dict[str, Racer]  # the pipeline's manifest has a list of names here
     verdict: dict[str, str]
     winner: str | None
+    bootstrapped: Literal[True]  # of format 1, whose stored intervals are over seeds alone
 
     # Several races
     folders: list[str]

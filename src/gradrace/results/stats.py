@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 TAIL = 0.9
+DEADLINE = 0.8  # of a race's budget. The rest of it shows that a run stays below the threshold.
 
 
 def median(values: ArrayLike) -> Any:

@@ -49,6 +49,20 @@ class Results:
         """The final weights. Row i belongs to run i."""
         return self.tables["weights"]
 
+    def only(self, optimizers: Sequence[str]) -> "Results":
+        """The rows of these optimizers, with their runs numbered from 0 again."""
+        is_kept = self.runs.optimizer.isin(optimizers).to_numpy()
+        numbers, tables = np.cumsum(is_kept) - 1, {}
+        for name, table in self.tables.items():
+            if name == "weights":
+                table = table[is_kept]
+            elif "run" in table:
+                table = table[is_kept[table.run]].assign(run=lambda own: numbers[own.run])
+            elif "optimizer" in table:
+                table = table[table.optimizer.isin(optimizers)]
+            tables[name] = table.reset_index(drop=True)
+        return Results(self.manifest.copy(), tables)
+
     def __repr__(self) -> str:
         sizes = ", ".join(f"{name}: {len(table):,} rows" for name, table in self.tables.items())
         return f"<{self.manifest['kind']} results; {sizes}>"

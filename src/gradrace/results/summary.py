@@ -1,7 +1,6 @@
 """Stored runs and curves, summed up over seeds."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -26,11 +25,9 @@ def race_advice(reason: str | None, race: Results) -> str | None:
         return f"budget={4 * terms['budget']:.0f}"
     if reason == "stuck on gradient noise" and terms["schedule"] == "constant":
         return "schedule=inverse_sqrt"
-    return (
-        None
-        if reason in (None, "raised an error")
-        else f"trials={min(2 * terms['trials'], 10_000)}"
-    )
+    if reason in (None, "raised an error"):
+        return None
+    return f"trials={min(2 * terms['trials'], 10_000)}"
 
 
 def varying(results: Results) -> list[str]:
@@ -44,11 +41,11 @@ def varying(results: Results) -> list[str]:
     return ["optimizer", *dict.fromkeys(swept)]
 
 
-def cost(runs: pd.DataFrame, column: str = "work_to_threshold") -> Any:
+def cost(runs: pd.DataFrame, column: str = "work_to_threshold") -> np.ndarray:
     return runs[column].to_numpy(float, na_value=np.inf)
 
 
-def spread(values: Any) -> dict[str, Any]:
+def spread(values: np.ndarray) -> dict[str, np.ndarray]:
     """The median and the band along the last axis. NaN, from a diverged run, counts as highest."""
     ordered = np.sort(np.where(np.isnan(values), np.inf, values))
     low, high = (ordered.take(round(q * (ordered.shape[-1] - 1)), axis=-1) for q in BAND)
@@ -69,19 +66,29 @@ def by_setting(runs: pd.DataFrame, keys: Sequence[str]) -> pd.DataFrame:
 
 
 def bands(results: Results, runs: pd.DataFrame, keys: Sequence[str], x: str) -> pd.DataFrame:
-    """For each combination of the keys among `runs`: the loss's median and band against `x`."""
-    curves, parts = results.curves, []
+    """For each combination of the keys among `runs`: the loss's median and band against `x`.
+
+    The runs of a combination are scored at the same points. One that ended early stays there.
+    """
+    owner, along, updates, losses = (
+        results.curves[name].to_numpy() for name in ("run", x, "update", "loss")
+    )
+    starts = np.searchsorted(owner, np.arange(len(results.runs) + 1))
+    parts = []
     for names, group in runs.groupby(list(keys), sort=False, dropna=False):
-        own = curves[curves.run.isin(group.run)]
-        losses = own.assign(loss=own.loss.fillna(np.inf)).pivot(
-            index=x, columns="run", values="loss"
-        )
-        # A run that ended early stays where it ended.
-        part = {x: losses.index} | spread(losses.ffill().to_numpy())
+        first, last = starts[group.run], starts[group.run + 1] - 1
+        longest = np.argmax(last - first)
+        points = np.minimum(first + np.arange(last[longest] - first[longest] + 1)[:, None], last)
+        part = {x: along[points[:, longest]]} | spread(losses[points])
         if x != "update":
-            part["update"] = own.groupby(x)["update"].median().to_numpy()
+            part["update"] = median(updates[points])
         parts.append(pd.DataFrame(dict(zip(keys, names, strict=True)) | part))
     return pd.concat(parts, ignore_index=True)
+
+
+def racers(race: Results) -> list[str]:
+    """In the order of the ranking."""
+    return list(race.tables["ranking"].optimizer.unique())
 
 
 def commonest_reason(runs: pd.DataFrame) -> str | None:

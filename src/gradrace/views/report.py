@@ -1,77 +1,94 @@
-"""The report: one page that needs no other file and no network."""
+"""What is drawn and written for people beside a folder's tables: figures, LaTeX and the page."""
 
-import base64
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
-from typing import Any
-
-import jinja2
-import pandas as pd
 
 from gradrace.errors import InputError
+from gradrace.files import write_bytes, write_text
 from gradrace.results.store import Results
-from gradrace.results.summary import varying
-from gradrace.views import text
+from gradrace.views import latex
+from gradrace.views.figures import pictures, scales, sweeps
 from gradrace.views.figures import race as race_figures
-from gradrace.views.figures import sweeps as sweep_figures
-from gradrace.views.figures.plot import Plot
+from gradrace.views.figures.pictures import FILES, PAGE, Charts, Picture, Pictures
 
 NAME = "report.html"
-SIGNATURE = b'<meta name="generator" content="gradrace">'
+SIGNATURE = '<meta name="generator" content="gradrace">'
+TEMPLATES = Path(__file__).with_name("templates")
 LISTED = 200  # settings of a sweep
-
-_templates = jinja2.Environment(
-    loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
-    autoescape=jinja2.select_autoescape(["html"]),
-    undefined=jinja2.StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-    keep_trailing_newline=True,
-)
-_templates.globals |= {"text": text, "zip": zip}
-_templates.filters["base64"] = lambda data: base64.b64encode(data).decode()
+OCCASIONAL = [f"{kind}_{key}" for kind in ("race_tuning", "sensitivity") for key in scales.KEYS]
 
 
-def race_page(race: Results) -> str:
-    return _render("race.html", race=race, plots=race_figures.all_plots(race))
+def write_race(race: Results, folder: Path, is_one_of_several: bool = False) -> Pictures:
+    write_ranking(race, folder)
+    drawn = draw(race_figures.charts(race), folder)
+    write_page(folder / NAME, TEMPLATES / "race.html", drawn, race=race, back=is_one_of_several)
+    return drawn
 
 
-def race_summary(race: Results) -> str:
-    """The verdict and the ranking alone, for a notebook."""
-    return _render("summary.html", race=race)
+def write_race_page(race: Results, path: Path) -> None:
+    """The page alone."""
+    require_ours(path)
+    drawn = pictures.render_all(race_figures.charts(race), PAGE)
+    write_page(path, TEMPLATES / "race.html", drawn, race=race, back=False)
 
 
-def pipeline_page(
-    race: Results, sections: Mapping[str, Mapping[str, Plot]], claims: pd.DataFrame
-) -> str:
-    others = {heading: plots for heading, plots in sections.items() if heading != "race"}
-    table = {heading.capitalize(): text.cells(claims[heading], str) for heading in claims.columns}
-    return _render("pipeline.html", race=race, plots=sections["race"], others=others, claims=table)
+def write_races(races: Mapping[str, Results], command: str, folder: Path) -> None:
+    """Each race into the subfolder of its key, and a page over all."""
+    names = Counter(race.manifest["data"]["name"] for race in races.values())
+    labels, leading = {}, {}
+    for key, race in races.items():
+        name = race.manifest["data"]["name"]
+        labels[key] = name if names[name] == 1 else f"{name} ({key})"
+        leading[key] = write_race(race, folder / key, is_one_of_several=True)["race_work"]
+    drawn = draw({"race_profile": partial(race_figures.profile, list(races.values()))}, folder)
+    values = {"races": races, "labels": labels, "command": command}
+    write_page(folder / NAME, TEMPLATES / "races.html", {**drawn, **leading}, **values)
 
 
-def races_page(races: Mapping[str, Results], command: str) -> str:
-    profile = race_figures.profile(list(races.values()))
-    bars = {name: race_figures.arrival_bars(race) for name, race in races.items()}
-    return _render("races.html", races=races, profile=profile, bars=bars, command=command)
+def write_sweep(sweep: Results, folder: Path) -> None:
+    drawn = draw(sweeps.charts(sweep), folder)
+    _copy_curves(drawn, folder)
+    values = {"sweep": sweep, "listed": LISTED, "most_together": sweeps.MOST_TOGETHER}
+    write_page(folder / NAME, TEMPLATES / "sweep.html", drawn, **values)
 
 
-def sweep_page(sweep: Results) -> str:
-    keys = [key for key in varying(sweep) if key in sweep_figures.AXIS]
-    plots: Sequence[Plot] = [sweep_figures.sensitivity([sweep], key) for key in keys]
-    table = text.best_settings(sweep, LISTED)
-    return _render(
-        "sweep.html", sweep=sweep, best=table, plots=[sweep_figures.curves(sweep), *plots]
-    )
+def write_sweep_figures(sweep: Results, folder: Path) -> None:
+    """Without the page, which `train` leaves to `gradrace report`."""
+    drawn = pictures.render_all(sweeps.charts(sweep), FILES)
+    pictures.save_all(drawn, folder)
+    _copy_curves(drawn, folder)
 
 
-def claims_page(claims: pd.DataFrame) -> str:
-    return _render("claims.md", claims=claims)
+def write_ranking(race: Results, folder: Path) -> None:
+    require_ours(folder / NAME)
+    require_ours(folder / latex.NAME, latex.SIGNATURE)
+    write_text(folder / latex.NAME, latex.ranking(race))
 
 
-def require_replaceable(path: Path) -> None:
-    if path.exists() and not (path.is_file() and SIGNATURE in path.read_bytes()):
+def draw(charts: Charts, folder: Path) -> Pictures:
+    """Into the folder's figures/, and ready for its page."""
+    require_ours(folder / NAME)
+    drawn = pictures.render_all(charts, (*FILES, *PAGE))
+    for stem in OCCASIONAL:
+        pictures.remove(stem, folder)
+    pictures.save_all(drawn, folder)
+    return drawn
+
+
+def write_page(path: Path, template: Path, drawn: Pictures, **values: object) -> None:
+    from gradrace.views.figures.inline import cut  # a single run writes no page, and is brief
+    from gradrace.views.pages import render
+
+    write_text(path, render(template, pictures=drawn, cut=cut, **values))
+
+
+def require_ours(path: Path, signature: str = SIGNATURE) -> None:
+    if path.exists() and not (path.is_file() and signature.encode() in path.read_bytes()):
         raise InputError(f"{path} exists and is not a gradrace report. Move it, or name another.")
 
 
-def _render(template: str, **values: Any) -> str:
-    return _templates.get_template(template).render(values)
+def _copy_curves(drawn: Pictures, folder: Path) -> None:
+    if isinstance(curves := drawn["curves"], Picture):
+        write_bytes(folder / "curves.png", curves.files["png"])

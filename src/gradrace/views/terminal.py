@@ -10,11 +10,9 @@ from rich.text import Text
 
 from gradrace.results.manifest import Data
 from gradrace.results.store import Results
-from gradrace.results.summary import ADVICE
-from gradrace.units import significant
-from gradrace.views import text
+from gradrace.views import tables, text
 
-Block = str | text.Table
+Block = str | tables.Table
 SHOWN = 10  # settings of a sweep
 
 
@@ -34,12 +32,12 @@ def audit(data: Data) -> list[Block]:
 def sweep(results: Results) -> list[Block]:
     runs, notes = results.runs, results.manifest["notes"]
     if len(runs) == 1:
-        return [*_one_run(results), *notes]
+        return [*text.one_run(results), *notes]
     diverged = (runs.status == "diverged").sum()
     return [
         f"{len(runs):,} runs: {runs.reached.sum():,} reached the threshold, {diverged:,} diverged.",
-        "The best settings, by their medians over seeds:",
-        text.best_settings(results, SHOWN),
+        "The cheapest settings, by their medians over seeds (one work is one full gradient):",
+        tables.settings(results, SHOWN),
         *notes,
     ]
 
@@ -49,36 +47,18 @@ def race(results: Results) -> list[Block]:
     return [
         *manifest["notes"],
         f"To fall below a loss of {manifest['settings']['threshold']:.6g} and stay there "
-        "(medians over studies; one work is one full gradient):",
-        text.ranking(results),
+        "(medians; one work is one full gradient):",
+        tables.ranking(results),
         *text.advice(results),
         "",
         *manifest["verdict"].values(),
     ]
 
 
-def _one_run(results: Results) -> list[str]:
-    run = results.runs.iloc[0].dropna()
-    keys = [key for key in ("alpha", "beta", "batch_size", "seed") if key in run]
-    lines = [
-        f"{run.optimizer} ({', '.join(text.setting(key, run[key]) for key in keys)}): "
-        f"{run.status} after {run.updates:,} updates",
-        f"  Loss {run.get('loss', float('nan')):.6g}",
-    ]
-    if "test_accuracy" in run:
-        lines.append(f"  Test accuracy {run.test_accuracy:.1%}")
-    if run.reached:
-        when = f"{run.updates_to_threshold:,} updates ({significant(run.work_to_threshold)} work)"
-        rose = ", but ended above it" if run.loss > run.threshold else ""
-        return [*lines, f"  Threshold {run.threshold:.6g} reached after {when}{rose}"]
-    why = "" if results.manifest["notes"] else f": {run.reason}. To try: {ADVICE[run.reason]}"
-    return [*lines, f"  Threshold {run.threshold:.6g} not reached{why}"]
-
-
-def _table(table: text.Table) -> str:
-    grid = rich.table.Table(*table, box=rich.box.SIMPLE_HEAD, padding=(0, 1, 0, 0))
-    for row in zip(*table.values(), strict=True):
-        grid.add_row(*(Text(text.printable(shown)) for shown, _ in row))
+def _table(table: tables.Table) -> str:
+    grid = rich.table.Table(*table.columns, box=rich.box.SIMPLE_HEAD, padding=(0, 1, 0, 0))
+    for row in table.rows:
+        grid.add_row(*(Text(text.printable(cell.shown)) for cell in row))
     page = io.StringIO()
     Console(file=page, width=200, force_jupyter=False, color_system=None).print(grid)
     return "\n".join(line.rstrip() for line in page.getvalue().splitlines())

@@ -1,19 +1,21 @@
-"""Words and table cells, the same in the terminal and in the report."""
+"""Words that the terminal, the figures and the report share.
 
-from collections.abc import Callable
-from typing import Any
+A run *reaches* the threshold when it first gets below it, which is what sweeps and the posts ask.
+It *arrives* when it also stays there, which is what a race asks.
+"""
 
-import numpy as np
-import pandas as pd
-
-from gradrace.race.intervals import level
 from gradrace.results.store import Results
-from gradrace.results.summary import by_setting, race_advice, varying
-from gradrace.units import in_seconds, significant
+from gradrace.results.summary import ADVICE, race_advice
+from gradrace.units import significant
 
-MISSED = "not reached"
-Cell = tuple[str, Any]  # what is shown, and what it sorts by
-Table = dict[str, list[Cell]]  # by heading
+NOT_REACHED, NOT_ARRIVED = "not reached", "did not arrive"
+BEST_KNOWN = "best known loss"
+LEAST_LOSS = {  # by the kind of optimum
+    "finite": "optimum",
+    "separable": "infimum",
+    "partly separable": "infimum",
+    "bound": "lower bound",  # of a network, in format 1
+}
 
 
 def printable(text: object) -> str:
@@ -21,36 +23,39 @@ def printable(text: object) -> str:
     return "".join(c if c.isprintable() else " " for c in str(text))
 
 
-def setting(key: str, value: Any) -> str:
-    return f"{key}={value:g}" if isinstance(value, float) else f"{key}={value}"
+def label(text: object, most: int = 20) -> str:
+    """Short enough for a figure. Names tend to differ at their ends, so the middle goes."""
+    whole, half = printable(text), most // 2
+    return whole if len(whole) <= most else f"{whole[: half - 1]}…{whole[-half:]}"
 
 
-def ranking(race: Results) -> Table:
-    """A row for each optimizer: its tuned setting, and what its defaults cost."""
-    both = race.tables["ranking"]
-    tuned = both[both.setting == "tuned"]
-    default = both[both.setting == "default"].set_index("optimizer").loc[tuned.optimizer]
-    flagged = tuned["values"] + tuned.at_edge.notna().map({True: " *", False: ""})
-    ends = level(race.manifest["settings"]["studies"])
-    return {
-        "#": cells(tuned["rank"], str),
-        "Optimizer": cells(tuned.optimizer, str),
-        f"Work [{ends}]": with_interval(tuned, "work", significant),
-        "Slowest tenth": cells(tuned.work_tail, significant),
-        "Arrived": cells(tuned.arrived, "{:.0%}".format),
-        "Updates": cells(tuned.updates, significant),
-        "Time": cells(tuned.seconds, in_seconds),
-        "Untuned work": cells(default.work, significant),
-        "Tuned setting": cells(flagged, str),
-    }
+def counted(count: int, one: str, many: str = "") -> str:
+    return f"{count:,} {one if count == 1 else many or one + 's'}"
+
+
+def value(setting: object) -> str:
+    return f"{setting:g}" if isinstance(setting, float) else str(setting)
+
+
+def setting(key: str, chosen: object) -> str:
+    return f"{key}={value(chosen)}"
+
+
+def data_name(results: Results) -> str:
+    return label(results.manifest["data"]["name"], 80)
+
+
+def least_loss(results: Results) -> str:
+    """What gaps are measured from. It is called the optimum only if it is one."""
+    return LEAST_LOSS.get(results.manifest["optimum"]["kind"], BEST_KNOWN)
 
 
 def advice(race: Results) -> list[str]:
     """Why runs missed, and which tuned values lie at an edge."""
     table = race.tables["ranking"]
     lines = [
-        f"* {row.optimizer}: the best {str(row.at_edge).replace(' ', ' and ')} lies at the edge of "
-        "its range. A wider range may do better."
+        f"* {row.optimizer}: the tuned {str(row.at_edge).replace(' ', ' and ')} lies at the edge "
+        "of its range. A wider range may do better."
         for row in table[table.at_edge.notna()].itertuples()
     ]
     for (setting, reason), rows in table.groupby(["setting", "reason"], sort=False):
@@ -62,64 +67,19 @@ def advice(race: Results) -> list[str]:
     return lines
 
 
-def costs(race: Results) -> Table:
-    table = race.tables["costs"]
-    return {
-        "Optimizer": cells(table.optimizer, str),
-        "Setting": cells(table.setting, str),
-        "Target": cells(table.target, str),
-        "Loss": cells(table.threshold, "{:.6f}".format),
-        "Arrived": with_interval(table, "arrived", "{:.0%}".format),
-        "Work": with_interval(table, "work", significant),
-        "Updates": with_interval(table, "updates", significant),
-        "Time": with_interval(table, "seconds", in_seconds),
-    }
-
-
-def test_metrics(race: Results) -> Table:
-    table = race.tables["ranking"]
-    names = {"Optimizer": cells(table.optimizer, str), "Setting": cells(table.setting, str)}
-    return names | _losses(table) | {"Test loss": cells(table.test_loss, _loss)}
-
-
-def best_settings(sweep: Results, most: int) -> Table:
-    keys = varying(sweep)
-    table = by_setting(sweep.runs, keys).sort_values(["work_to_threshold", "loss"]).head(most)
-    return (
-        {key: cells(table[key], lambda v: setting("", v)[1:]) for key in keys}
-        | {"Reached": cells(table.reached, "{:.0%}".format)}
-        | {"Work to it": cells(table.work_to_threshold, significant)}
-        | _losses(table)
-    )
-
-
-def cells(values: pd.Series, show: Callable[[Any], str]) -> list[Cell]:
-    return [(_shown(value, show), np.inf if pd.isna(value) else value) for value in values]
-
-
-def with_interval(table: pd.DataFrame, name: str, show: Callable[[Any], str]) -> list[Cell]:
-    rows = table[[name, f"{name}_low", f"{name}_high"]].to_numpy()
-    return [(_with_ends(show, *row), row[0]) for row in rows]
-
-
-def _with_ends(show: Callable[[Any], str], middle: float, low: float, high: float) -> str:
-    if middle == np.inf:
-        return MISSED
-    if low == 0 < middle == high:
-        return f"at most {show(middle)}"
-    return f"{show(middle)} [{show(low)}, {_shown(high, show)}]"
-
-
-def _losses(table: pd.DataFrame) -> Table:
-    return {
-        "Final loss": cells(table.loss.replace(np.inf, np.nan), _loss),
-        "Test accuracy": cells(table.test_accuracy, "{:.1%}".format),
-    }
-
-
-def _loss(value: float) -> str:
-    return f"{value:.6g}"
-
-
-def _shown(value: Any, show: Callable[[Any], str]) -> str:
-    return "–" if pd.isna(value) else MISSED if value == np.inf else show(value)
+def one_run(results: Results) -> list[str]:
+    run = results.runs.iloc[0].dropna()
+    keys = [key for key in ("alpha", "beta", "batch_size", "seed") if key in run]
+    lines = [
+        f"{run.optimizer} ({', '.join(setting(key, run[key]) for key in keys)}): "
+        f"{run.status} after {run.updates:,} updates",
+        f"  Loss {run.get('loss', float('nan')):.6g}",
+    ]
+    if "test_accuracy" in run:
+        lines.append(f"  Test accuracy {run.test_accuracy:.1%}")
+    if run.reached:
+        when = f"{run.updates_to_threshold:,} updates ({significant(run.work_to_threshold)} work)"
+        rose = ", but ended above it" if run.loss > run.threshold else ""
+        return [*lines, f"  Threshold {run.threshold:.6g} reached after {when}{rose}"]
+    why = "" if results.manifest["notes"] else f": {run.reason}. To try: {ADVICE[run.reason]}"
+    return [*lines, f"  Threshold {run.threshold:.6g} not reached{why}"]

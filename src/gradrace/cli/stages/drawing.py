@@ -1,19 +1,22 @@
 """The last stage: figures, claims and the report, from what the other stages stored."""
 
-from collections import ChainMap
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
-from gradrace.cli.stages.figures import Outputs, all_plots
 from gradrace.cli.stages.layout import POSTS, SWEEPS, Layout
-from gradrace.files import write_text
-from gradrace.posts.claims import Evidence, check_claims
+from gradrace.posts import figures as post_figures
+from gradrace.posts import report as post_report
+from gradrace.posts.claims import check_claims
+from gradrace.posts.evidence import Evidence
 from gradrace.race.ranking import judge
 from gradrace.results.manifest import Manifest, Request
 from gradrace.results.store import Results, read
-from gradrace.views import report
-from gradrace.views.figures.plot import save_all
+from gradrace.views import report, text
+from gradrace.views.figures import race as race_figures
+from gradrace.views.figures import sweeps
+from gradrace.views.figures.pictures import Charts
 
 if TYPE_CHECKING:
     from gradrace.cli.config import Config
@@ -24,32 +27,50 @@ def plot(config: "Config", at: Layout) -> None:
 
 
 def finish(folder: Path, optimizers: Sequence[str], command: str, request: Request) -> None:
-    """Draw, and leave a manifest from which `gradrace report` can draw again."""
-    draw(folder, optimizers, command)
+    """Leave a manifest from which `gradrace report` can draw again, and draw."""
     manifest = cast(Manifest, {"kind": "pipeline", "request": request, "optimizers": optimizers})
     Results(manifest | {"command": command}, {}).write(folder)
+    draw(folder, optimizers, command, folder)
 
 
-def draw(folder: Path, optimizers: Sequence[str], command: str) -> None:
-    outputs = _read(folder, optimizers)
-    outputs.race.manifest["command"] = command
-    sections = all_plots(outputs)
-    save_all(ChainMap(*sections.values()), folder / "figures")
-    claims = check_claims(Evidence(outputs.studies, outputs.post_times))
-    write_text(folder / "claims.md", report.claims_page(claims))
-    write_text(folder / report.NAME, report.pipeline_page(outputs.race, sections, claims))
+def draw(folder: Path, optimizers: Sequence[str], command: str, out: Path) -> None:
+    evidence, race = _read_posts(folder), read_race(folder, command)
+    findings = check_claims(evidence)
+    report.write_ranking(race, out)
+    post_report.write_claims(findings, out)
+    charts = {
+        **post_figures.charts(evidence),
+        **race_figures.charts(race),
+        **_sweep_charts(folder, optimizers),
+    }
+    post_report.write_page(findings, race, report.draw(charts, out), out)
 
 
-def _read(folder: Path, optimizers: Sequence[str]) -> Outputs:
-    times = read(folder / "times" / "runs").tables
-    sweeps = {key: [folder / "sweeps" / name / key for name in optimizers] for key in SWEEPS}
+def read_race(folder: Path, command: str) -> Results:
+    race = read(folder / "race")
+    race.manifest["command"] = command
+    return judge(race, read(folder / "times" / "runs").tables["clock"])
+
+
+def _read_posts(folder: Path) -> Evidence:
     studies = [study for post in POSTS for study in (folder / "posts" / post).iterdir()]
-    return Outputs(
-        trained=[read(folder / "train" / name) for name in optimizers],
-        train_times=times["bars"],
+    return Evidence(
         studies={study.name: read(study) for study in studies if study.is_dir()},
-        post_times=read(folder / "times" / "posts").tables["bars"],
-        sweeps={key: [read(p) for p in paths if p.exists()] for key, paths in sweeps.items()},
-        noise=read(folder / "noise"),
-        race=judge(read(folder / "race"), times["clock"]),
+        times=read(folder / "times" / "posts").tables["bars"],
     )
+
+
+def _sweep_charts(folder: Path, optimizers: Sequence[str]) -> Charts:
+    """Of the stages that take their settings from params.yaml."""
+    noise, times = read(folder / "noise"), read(folder / "times" / "runs").tables["bars"]
+    trained = [read(folder / "train" / name) for name in optimizers]
+    charts = {
+        "noise_heatmap": partial(sweeps.noise_heatmap, noise),
+        "loss_curves": partial(sweeps.loss_curves, trained),
+        "threshold_bars": partial(sweeps.time_bars, times, text.data_name(noise)),
+    }
+    for key in SWEEPS:
+        paths = [folder / "sweeps" / name / key for name in optimizers]
+        if swept := [read(path) for path in paths if path.exists()]:
+            charts[f"sensitivity_{key}"] = partial(sweeps.sensitivity, swept, key)
+    return charts

@@ -1,1 +1,1 @@
-"""Each figure is a function from tables to a `Plot`."""
+"""Each figure is a function from tables to a `Chart`, which files, pages and notebooks all draw."""

@@ -1,176 +1,216 @@
-"""Figures of runs and sweeps."""
+"""Figures of runs and sweeps, in which a run reaches the threshold when it first gets below it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
-from matplotlib import colormaps
 from matplotlib.axes import Axes
-from matplotlib.colors import LogNorm
-from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
-from matplotlib.ticker import FuncFormatter, NullLocator
+from matplotlib.typing import LineStyleType
 
 from gradrace.results.store import Results
 from gradrace.results.summary import bands, by_setting, varying
 from gradrace.units import in_seconds
-from gradrace.views.figures import plot
-from gradrace.views.figures.plot import Plot, look, styled
-from gradrace.views.text import MISSED, setting
+from gradrace.views import text
+from gradrace.views.figures import marks, scales
+from gradrace.views.figures.chart import Chart, Panel
+from gradrace.views.figures.marks import SHADES, THRESHOLD, Style, look
+from gradrace.views.figures.pictures import Charts
+from gradrace.views.figures.scales import Scale
 
-BAND = "median and 10–90% band over seeds"
-AXIS = {"alpha": "Step size α", "beta": "Momentum β", "batch_size": "Batch size (rows)"}
-WORK = "Work (full gradients)"
+BAND = "Median and 10–90% band over seeds."
 MOST_CURVES = 6
-DASHES = ("-", "--", "-.", (0, (1, 1)), (0, (5, 1, 1, 1, 1, 1)), (0, (8, 2)))
+MOST_TOGETHER = 4  # optimizers in one panel
+DASHES: Sequence[LineStyleType] = ("-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1)), (0, (8, 2)))
+SETTING_COLORS = ("#0072B2", "#E69F00", "#009E73", "#000000", "#56B4E9")
+GAP_EDGES = (1e-4, 1e-3, 1e-2, 1e-1)  # between the heatmap's shades
 
 
-@styled()
-def curves(results: Results) -> Plot:
-    """The curves of a result folder: of all its settings, or of the few that ended lowest."""
-    keys = varying(results)
-    settings = by_setting(results.runs, keys).sort_values("loss")
-    best = results.runs.merge(settings[keys].head(MOST_CURVES))
-    some = f", the best {MOST_CURVES} of {len(settings):,} settings" * (len(settings) > MOST_CURVES)
-    data = bands(results, best, keys, "update")
-    title = f"Training loss on {results.manifest['data']['name']}{some}"
-    return _curves(data, keys, results, title + f"\n{BAND.capitalize()}" * (len(best) > 1))
+def charts(sweep: Results) -> Charts:
+    swept = [key for key in varying(sweep) if key in scales.KEYS]
+    sensitivities = {f"sensitivity_{key}": partial(sensitivity, [sweep], key) for key in swept}
+    return {"curves": partial(curves, sweep), **sensitivities}
 
 
-@styled()
-def loss_curves(trained: Sequence[Results]) -> Plot:
+def curves(sweep: Results) -> Chart:
+    """Of all the settings, or of the few that ended lowest."""
+    keys = varying(sweep)
+    settings = by_setting(sweep.runs, keys).sort_values("loss", kind="stable")
+    lowest = sweep.runs.merge(settings[keys].head(MOST_CURVES))
+    captions = []
+    if len(settings) > MOST_CURVES:
+        captions.append(f"The {MOST_CURVES} of {len(settings):,} settings that ended lowest.")
+    if settings.seeds.max() > 1:
+        captions.append(BAND)
+    data = bands(sweep, lowest, keys, "update")
+    title = f"Training loss on {text.data_name(sweep)}"
+    return _curves(title, " ".join(captions), data, keys, lowest.threshold.unique())
+
+
+def one_run(optimizer: str, updates: np.ndarray, losses: np.ndarray, threshold: float) -> Chart:
+    losses = np.where(np.isnan(losses), np.inf, losses)
+    band = dict.fromkeys(("median", "low", "high"), losses)
+    data = pd.DataFrame({"optimizer": optimizer, "update": updates, **band})
+    return _curves("Training loss", "", data, ["optimizer"], [threshold])
+
+
+def loss_curves(trained: Sequence[Results]) -> Chart:
+    """Of one setting for each optimizer."""
     keys, first = ["optimizer", "alpha", "batch_size"], trained[0]
     data = pd.concat([bands(results, results.runs, keys, "update") for results in trained])
-    title = f"Training loss on {first.manifest['data']['name']}\n{BAND.capitalize()}"
-    return _curves(data, keys, first, title)
+    title = f"Training loss on {text.data_name(first)}"
+    return _curves(title, BAND, data, keys, first.runs.threshold.unique(), split=True)
 
 
-def _curves(data: pd.DataFrame, keys: list[str], results: Results, title: str) -> Plot:
-    figure, ax = plot.canvas(title, (7.5, 4.8))
-    lines: list[Line2D] = []
-    threshold, start = results.runs.threshold.iloc[0], data[data["update"] == 0]["median"].max()
-    for values, band in data.groupby(keys, sort=False, dropna=False):
-        name = str(values[0])
-        words = [setting(k, v) for k, v in zip(keys[1:], values[1:], strict=True) if pd.notna(v)]
-        # Dashes and staggered markers keep a curve visible when another lies on top of it.
-        turn = len(lines)
-        style = look(name) | {
-            "linestyle": DASHES[turn % len(DASHES)],
-            "markevery": (turn / 40, 0.15),
-        }
-        if data.optimizer.nunique() == 1 and turn:  # settings are what differs
-            style["color"] = colormaps["viridis"]((turn - 1) / (MOST_CURVES - 1))
-        lines.append(plot.draw_band(ax, band["update"], band, **style))
-        gone = ["(diverged)"] if band["median"].iloc[-1] > 3 * start else []
-        lines[-1].set_label(" ".join([name, *words, *gone]))
-    lines.append(plot.draw_threshold(ax, threshold, f"threshold {threshold:.4g}"))
-    low, high = min(data.low.min(), threshold), min(data.high.max(), 3 * start)
-    ax.set(xlabel="Updates", ylabel="Training loss", xscale="symlog")
-    ax.set(xlim=(0, max(1, data["update"].max())), ylim=(low - (high - low) / 20, high * 1.02))
-    ax.xaxis.set_major_formatter("{x:,.0f}")
-    ax.xaxis.set_minor_locator(NullLocator())
-    plot.legend(figure, lines, columns=2)
-    return Plot(figure, data)
+def _curves(
+    title: str,
+    caption: str,
+    data: pd.DataFrame,
+    keys: list[str],
+    thresholds: Sequence[float] | np.ndarray,
+    split: bool = False,
+) -> Chart:
+    start = data[data["update"] == 0]["median"].max()
+    ceiling = start + 2 * abs(start)  # a diverged run leaves the panel
+    y = scales.linear("Training loss", [data.low.min(), min(data.high.max(), ceiling), *thresholds])
+    groups = list(data.groupby(keys, sort=False, dropna=False))
+    names = [str(values[0]) for values, _ in groups]
+    legend = []
+    for turn, (values, band) in enumerate(groups):
+        style = replace(look(names[turn]), dashes=DASHES[turn % len(DASHES)])
+        if names[turn] in names[:turn]:
+            style = replace(style, color=SETTING_COLORS[(turn - 1) % len(SETTING_COLORS)])
+        used = zip(keys[1:], values[1:], strict=True)
+        words = [text.setting(key, value) for key, value in used if pd.notna(value)]
+        if not band["median"].iloc[-1] <= ceiling:
+            words.append("(diverged)")
+        legend.append((text.label(" ".join([names[turn], *words]), 60), style))
+
+    def draw(shown: Sequence[str], ax: Axes) -> None:
+        for turn, ((_, band), (_, style)) in enumerate(zip(groups, legend, strict=True)):
+            if names[turn] in shown:
+                marks.draw_band(ax, band, "update", style, stagger=(turn + 0.5) / len(groups))
+        for threshold in thresholds:
+            marks.draw_level(ax, threshold)
+
+    x = scales.counts("Updates", data["update"].max(), ticks=4)
+    panels = _by_optimizer(names, x, y, draw) if split else [Panel(x, y, partial(draw, names))]
+    level = f"threshold {thresholds[0]:.4g}" if len(thresholds) == 1 else "thresholds"
+    return Chart(title, caption, panels, [*legend, (level, THRESHOLD)], data)
 
 
-@styled()
-def time_bars(times: pd.DataFrame, data_name: str) -> Plot:
-    title = (
-        f"Time to a loss of {times.threshold.iloc[0]:.4g} on {data_name}, loss checks included\n"
-        f"The median seed; median and range of {times.repeats.iloc[0]} timings"
-    )
-    figure, ax = plot.canvas(title, (6.4, 4.2))
-    names, ms = [], 1e3 * times[["seconds", "fastest", "slowest"]]
-    for i, row in enumerate(times.to_dict("records")):
-        (middle, low, high), colour = ms.iloc[i], look(row["optimizer"])["color"]
-        missed = {} if row["reached"] else {"fill": False, "hatch": "///"}
-        error = [[middle - low], [high - middle]]
-        ax.bar(i, middle, 0.6, yerr=error, capsize=4, color=colour, edgecolor=colour, **missed)
-        took = in_seconds(row["seconds"]) if row["reached"] else MISSED
-        label = f"{took}\n{'' if row['reached'] else 'in '}{row['updates']:,} updates"
-        ax.annotate(label, (i, high), (0, 4), textcoords="offset points", ha="center", size=9)
-        names.append(
-            f"{row['optimizer']}\nα = {row['alpha']:g}, batch {row['batch_size']}\n"
-            f"{row['seeds_reached']}/{row['seeds']} seeds reach it"
-        )
-    ax.set_xticks(range(len(times)), names, size=8.5)
-    ax.set(ylabel="Time (ms)", ylim=(0, 1.22 * ms.slowest.max()))
-    ax.grid(axis="x", visible=False)
-    return Plot(figure, times)
+def _by_optimizer(
+    names: Sequence[str], x: Scale, y: Scale, draw: Callable[[Sequence[str], Axes], None]
+) -> list[Panel]:
+    """A few optimizers share a panel. More would tangle, and get one each."""
+    if len(names) <= MOST_TOGETHER:
+        return [Panel(x, y, partial(draw, names))]
+    return [Panel(x, y, partial(draw, [name]), text.label(name), name) for name in names]
 
 
-@styled()
-def sensitivity(sweeps: Sequence[Results], key: str) -> Plot:
-    """Where other keys are swept too, each point is the best of their values."""
-    runs, data = pd.concat([s.runs for s in sweeps]), sweeps[0].manifest["data"]
+def sensitivity(sweeps: Sequence[Results], key: str) -> Chart:
+    """Where other keys are swept too, each point is the cheapest of their values."""
+    runs = pd.concat([sweep.runs for sweep in sweeps])
     others = [other for other in varying(sweeps[0]) if other not in ("optimizer", key)]
     table = by_setting(runs[runs[key].notna()], ["optimizer", key, *others])
-    best = table.groupby(["optimizer", key], sort=False).work_to_threshold.idxmin()
-    table, thresholds = table.loc[best], runs.threshold.unique()
+    table = table.loc[table.groupby(["optimizer", key], sort=False).work_to_threshold.idxmin()]
+    columns = {"work_to_threshold": "median", "work_low": "low", "work_high": "high"}
+    placed = table.rename(columns=columns).assign(x=key_values(table[key], sweeps[0]))
+    names = list(table.optimizer.unique())
+    x = scales.of_key(key, placed.x, ticks=5 if len(names) <= MOST_TOGETHER else 3)
+    y = scales.log(scales.WORK, placed[list(columns.values())]).with_strip("not\nreached", 0.25)
+
+    def draw(shown: Sequence[str], ax: Axes) -> None:
+        lanes = np.geomspace(y.strip or y.high, y.high, len(shown) + 2)[1:-1]
+        for name, lane in zip(shown, lanes, strict=True):
+            own = placed[placed.optimizer == name].sort_values("x")
+            own["high"] = own.high.clip(upper=y.strip)
+            missed = np.isinf(own["median"])
+            for _, stretch in own[~missed].groupby(missed.cumsum()):
+                marks.draw_band(ax, stretch, "x", look(name))
+            hollow = marks.points(look(name), hollow=True, size=3.5)
+            marks.draw_line(ax, own.x[missed], np.full(missed.sum(), lane), hollow)
+
+    thresholds = runs.threshold.unique()
     loss = f"a loss of {thresholds[0]:.4g}" if len(thresholds) == 1 else "the threshold"
-    title = (
-        f"Work to first touch {loss} on {data['name']}\n"
-        f"{BAND.capitalize()}, within {runs.steps.max():,} updates"
-    ) + f"\nAt each point, the best {' and '.join(others)}" * bool(others)
-    figure, ax = plot.canvas(title)
-    low, high = plot.limits(table[["work_low", "work_to_threshold", "work_high"]])
-    lines, top = [], high * (high / low) ** 0.05
-    for i, (name, rows) in enumerate(table.groupby("optimizer", sort=False)):
-        rows = rows.assign(x=rows[key].replace("full", data["rows"]).astype(float)).sort_values("x")
-        shown = rows.work_to_threshold < np.inf
-        band = rows[["work_to_threshold", "work_low", "work_high"]].clip(upper=high).where(shown)
-        band.columns = pd.Index(["median", "low", "high"])
-        lines.append(plot.draw_band(ax, rows.x, band, label=name, markevery=1, **look(name)))
-        lane = np.full((~shown).sum(), top * (high / low) ** (0.04 * i))
-        ax.plot(rows.x[~shown], lane, linestyle="", markerfacecolor="none", **look(name))
-    mark_missed(ax, low, high, top * (high / low) ** (0.04 * len(lines)))
-    if key != "beta":
-        values = table[key].replace("full", data["rows"])
-        plot.log_axis(ax.xaxis, *plot.limits(values, 1.3))
-    ax.set(xlabel=AXIS[key], ylabel=WORK)
-    plot.legend(figure, lines)
-    return Plot(figure, table)
+    caption = f"Within {runs.steps.max():,} updates. {BAND}"
+    if others:
+        caption += f" Each point is the cheapest {' and '.join(others)}."
+    panels = _by_optimizer(names, x, y, draw)
+    legend = [(text.label(name), look(name)) for name in names] if len(panels) == 1 else []
+    title = f"Work to reach {loss} on {text.data_name(sweeps[0])}"
+    return Chart(title, caption, panels, legend, table)
 
 
-def mark_missed(
-    ax: Axes, low: float, high: float, top: float, ticks: int = 6, label: str = MISSED
-) -> None:
-    """A log scale of cost up to `high`, and above it a strip for what never arrived."""
-    plot.log_axis(ax.yaxis, low, top, ticks)
-    ax.axhspan(high, top, color="#f0f0f0", zorder=0)
-    values = [value for value in ax.get_yticks() if low <= value <= high]
-    labels = [plot.tick(value) for value in values]
-    ax.set_yticks([*values, (high * top) ** 0.5], [*labels, label.replace(" ", "\n")])
-
-
-@styled()
-def noise_heatmap(sweep: Results) -> Plot:
-    table = by_setting(sweep.runs, ["sampling", "batch_size", "alpha"])
-    optimum, run = sweep.manifest["optimum"]["loss"], sweep.runs.iloc[0]
-    table["gap"] = (table.loss - optimum).clip(1e-5, 1)
-    title = (
-        f"Where noise keeps {run.optimizer} above {run.threshold:.4g} on "
-        f"{sweep.manifest['data']['name']}, in {run.steps:,} updates\n"
-        "Numbers: the share of seeds that ever touch it. Framed: the median seed ends below it."
+def key_values(values: pd.Series, results: Results) -> pd.Series:
+    """As numbers: the full batch is all the rows."""
+    return values.map(lambda v: results.manifest["data"]["rows"] if v == "full" else v).astype(
+        float
     )
-    count = table.sampling.nunique()
-    figure, grid = plot.canvas(title, (9, 4.4), ncols=count, sharey=True, squeeze=False)
+
+
+def time_bars(times: pd.DataFrame, data_name: str) -> Chart:
+    """A bar for each optimizer's median seed. One that missed is hatched."""
+    rows = times.to_dict("records")
+    x = scales.linear("Time (ms)", [0, 1e3 * times.slowest.max()], margin=0)
+    x = replace(x, high=1.04 * x.high)
+    labels = (f"{r['optimizer']}\nα = {r['alpha']:g}\nbatch {r['batch_size']}" for r in rows)
+
+    def draw(ax: Axes) -> None:
+        for i, row in enumerate(rows):
+            color, reached = look(row["optimizer"]).color, bool(row["reached"])
+            bar = Rectangle((0, i + 0.04), 1e3 * row["seconds"], 0.32, color=color, fill=reached)
+            bar.set_hatch("" if reached else "////")
+            ax.add_artist(bar)
+            ends = [1e3 * row["fastest"], 1e3 * row["slowest"]]
+            marks.draw_line(ax, ends, [i + 0.22] * 2, Style(marks.INK, "|", width=0.8))
+            outcome = f"{in_seconds(row['seconds'])}," if reached else f"{text.NOT_REACHED} in"
+            seeds = f"{row['seeds_reached']} of {row['seeds']} seeds reach it"
+            words = f"{outcome} {row['updates']:,} updates\n{seeds}"
+            ax.text(0.02 * x.high, i + 0.02, words, verticalalignment="bottom")
+
+    title = f"Time to reach a loss of {times.threshold.iloc[0]:.4g} on {data_name}"
+    caption = (
+        "The median seed, with its loss checks. "
+        f"Median and range of {times.repeats.iloc[0]} timings."
+    )
+    panel = Panel(x, scales.names("", labels, downward=True), draw)
+    return Chart(title, caption, [panel], [], times, height=0.5 + max(0.62 * len(rows), 1.7))
+
+
+def noise_heatmap(sweep: Results) -> Chart:
+    table = by_setting(sweep.runs, ["sampling", "batch_size", "alpha"])
+    run = sweep.runs.iloc[0]
+    table["gap"] = table.loss - sweep.manifest["optimum"]["loss"]
     sizes, alphas = list(table.batch_size.unique()), list(table.alpha.unique())
-    for ax, (sampling, cells) in zip(grid.flat, table.groupby("sampling"), strict=True):
-        gaps = np.full((len(alphas), len(sizes)), np.nan)
+    x = scales.names(scales.KEYS["batch_size"], map(str, sizes))
+    y = scales.names(scales.KEYS["alpha"], (f"{alpha:g}" for alpha in alphas))
+
+    def draw(cells: pd.DataFrame, ax: Axes) -> None:
         for cell in cells.to_dict("records"):
-            x, y = sizes.index(cell["batch_size"]), alphas.index(cell["alpha"])
-            gaps[y, x], ink = cell["gap"], "white" if cell["gap"] > 0.01 else "black"
-            ax.text(x, y, f"{cell['reached']:.0%}", ha="center", va="center", color=ink, size=9)
+            column, row = sizes.index(cell["batch_size"]), alphas.index(cell["alpha"])
+            shade = int(np.searchsorted(GAP_EDGES, cell["gap"]))
+            ink = "white" if shade > 2 else "black"
+            ax.add_artist(Rectangle((column - 0.5, row - 0.5), 1, 1, facecolor=SHADES[shade]))
+            ax.text(column, row, f"{cell['reached']:.0%}", ha="center", va="center", color=ink)
             if cell["loss"] <= run.threshold:
-                ax.add_patch(Rectangle((x - 0.43, y - 0.41), 0.86, 0.82, fill=False, color=ink))
-        image = ax.imshow(gaps, "YlGnBu", LogNorm(1e-5, 1), origin="lower", aspect="auto")
-        ax.set_xticks(range(len(sizes)), map(str, sizes))
-        ax.set_yticks(range(len(alphas)), [f"{alpha:g}" for alpha in alphas])
-        ax.set(title=f"sampling={sampling}", xlabel=AXIS["batch_size"])
-        ax.grid(visible=False)
-    grid.flat[0].set_ylabel(AXIS["alpha"])
-    bar = figure.colorbar(image, ax=grid, format=FuncFormatter(plot.tick))
-    bar.set_label("Median final gap to the optimum")
-    bar.ax.yaxis.set_minor_locator(NullLocator())
-    return Plot(figure, table)
+                corner = (column - 0.44, row - 0.4)
+                ax.add_artist(Rectangle(corner, 0.88, 0.8, fill=False, color=ink, linewidth=0.7))
+
+    panels = [
+        Panel(x, y, partial(draw, cells), f"sampling={sampling}")
+        for sampling, cells in table.groupby("sampling")
+    ]
+    ranges = [f"up to {scales.number(edge)}" for edge in GAP_EDGES] + ["more"]
+    ranges[0] = f"Median final gap to the {text.least_loss(sweep)}: {ranges[0]}"
+    title = (
+        f"Where noise keeps {run.optimizer} above {run.threshold:.4g} on {text.data_name(sweep)}"
+    )
+    caption = (
+        f"Numbers: the share of seeds that reach it within {run.steps:,} updates. "
+        "Framed: the median seed also ends below it."
+    )
+    legend = list(zip(ranges, map(marks.swatch, SHADES), strict=True))
+    return Chart(title, caption, panels, legend, table)
