@@ -175,3 +175,16 @@ def test_a_mistake_gets_one_line(cli, tmp_path, command, message):
     assert message in said
     assert "\n" not in said
     assert not (tmp_path / "outputs").exists()
+
+
+def test_the_pipelines_sweep_keeps_all_of_a_files_grid(tmp_path, cleveland):
+    from gradrace.cli.config import configure
+    from gradrace.cli.stages.training import _plan_sweep
+    from gradrace.runs.task import Task
+
+    grid = "{alpha: '0.2,0.3', batch_size: 4, l2: '${alpha}'}"
+    text = f"# @package _global_\nhydra: {{sweeper: {{params: {grid}}}}}"
+    (tmp_path / "my conf/sweep/alpha.yaml").write_text(text)
+    config = configure(["-cd", str(tmp_path / "my conf"), "alpha=9"])
+    used = _plan_sweep(config, Task(cleveland), "alpha", "sgd").settings()["sgd"]
+    assert (used["alpha"], used["l2"], used["batch_size"]) == ([0.2, 0.3], [0.2, 0.3], [4])

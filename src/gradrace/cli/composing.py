@@ -39,6 +39,7 @@ class Composed:
     values: Tree
     written: Tree  # with its interpolations unresolved
     swept: Mapping[str, Sequence[object]]
+    listed: frozenset[str]  # the keys in a sweep file's grid, with one value or many
     referenced: frozenset[str]  # the names that interpolations use
     own: "Optimizer | None"  # from a Python file
 
@@ -140,7 +141,8 @@ def _group_overrides(command: Command) -> Iterator[str]:
 
 def _implied(command: Command, tree: DictConfig) -> dict[str, Override]:
     """Overrides that the files ask for: a sweep's grid, and a name such as `model: logistic`."""
-    implied = dict(tree.hydra.sweeper.params or {})
+    params = tree.hydra.sweeper.params
+    implied = _as_dict(params, resolve=False) if params else {}
     for group in NODES:
         node = tree.get(group)
         if isinstance(node, DictConfig):
@@ -189,11 +191,12 @@ def _resolved(
     if math.prod(len(swept[each]) for each in followed) > MOST_FOLLOWED:
         raise InputError(f"Interpolations can follow at most {MOST_FOLLOWED:,} swept settings.")
     axes = {each.name: values for each, values in swept.items() if each not in followed}
+    listed = frozenset(key.lstrip("+") for key in whole.hydra.sweeper.params or ())
     for values in itertools.product(*(swept[each] for each in followed)):
         for each, value in zip(followed, values, strict=True):
             OmegaConf.update(tree, each.key, value, merge=False, force_add=True)
         resolved, written = _as_dict(tree, resolve=True), _as_dict(tree, resolve=False)
-        yield Composed(groups, resolved, written, axes, referenced, own)
+        yield Composed(groups, resolved, written, axes, listed, referenced, own)
 
 
 def _link(tree: DictConfig, name: str, is_swept: bool) -> None:

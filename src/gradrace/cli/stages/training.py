@@ -77,7 +77,10 @@ def _plan_sweep(config: Config, task: Task, name: str, optimizer: str) -> Sweep:
         theirs = file.training
         training = replace(ours, steps=theirs.steps, sampling=theirs.sampling, stop=theirs.stop)
         training = replace(training, alpha=None, beta=None, batch_size=None, score_every=None)
-        axes = {**file.composed.swept, "seed": _seeds(config, task)}
+        listed = {
+            key: [value] for key, value in vars(theirs).items() if key in file.composed.listed
+        }
+        axes = {**listed, **file.composed.swept, "seed": _seeds(config, task)}
         grids.append(Grid(optimizer_of(file), training, axes))
     return Sweep.plan(task, grids)
 
