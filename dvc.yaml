@@ -121,6 +121,7 @@ stages:
     deps: [
       outputs/noise, outputs/posts, outputs/race, outputs/sweeps, outputs/times, outputs/train,
       requirements.lock, conf/config.yaml, src/stage.py, src/gradrace,
+      src/gradrace/cli/stages/drawing.py, # which .dvcignore leaves out of its folder
     ]
     params:
       - params.yaml: # all of it, so that a key which no stage names is refused

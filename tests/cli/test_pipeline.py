@@ -146,7 +146,7 @@ def test_an_edit_makes_only_its_stages_stale(project):
         assert stale(project) == {"train@newton", "sweeps", "race", "times"}
     with edited(project / "requirements.lock", "^numba==", "numba>="):
         assert stale(project) == {*STAGES, *trains, "plot"}
-    for figure in ("posts/figures.py", "views/figures/race.py"):
+    for figure in ("posts/figures.py", "views/figures/race.py", "cli/stages/drawing.py"):
         with edited(project / "src/gradrace" / figure, r"\Z", "# an edit\n"):
             assert stale(project) == {"plot"}
 

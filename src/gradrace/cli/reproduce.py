@@ -56,7 +56,7 @@ def main(arguments: list[str]) -> None:
         if not folder.finished:
             _run_stages(config, at)
         kept = command.without(["out"]).words()
-        drawing.finish(out, optimizers, shlex.join(["gradrace", "reproduce", *kept]), request)
+        drawing.finish(at, optimizers, shlex.join(["gradrace", "reproduce", *kept]), request)
     terminal.show([f"Figures: {out / 'figures'}", f"Report: {out / 'report.html'}"])
 
 

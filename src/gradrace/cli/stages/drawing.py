@@ -23,14 +23,14 @@ if TYPE_CHECKING:
 
 
 def plot(config: "Config", at: Layout) -> None:
-    finish(at.outputs, config.pipeline.optimizers, "make figures", {"kind": "pipeline"})
+    finish(at, config.pipeline.optimizers, "make figures", {"kind": "pipeline"})
 
 
-def finish(folder: Path, optimizers: Sequence[str], command: str, request: Request) -> None:
+def finish(at: Layout, optimizers: Sequence[str], command: str, request: Request) -> None:
     """Leave a manifest from which `gradrace report` can draw again, and draw."""
     manifest = cast(Manifest, {"kind": "pipeline", "request": request, "optimizers": optimizers})
-    Results(manifest | {"command": command}, {}).write(folder)
-    draw(folder, optimizers, command, folder)
+    at.store(Results(manifest | {"command": command}, {}))
+    draw(at.outputs, optimizers, command, at.outputs)
 
 
 def draw(folder: Path, optimizers: Sequence[str], command: str, out: Path) -> None:
