@@ -24,7 +24,7 @@ def test_train_prints_a_summary_and_stores_a_folder(cli, tmp_path, cleveland):
     assert f"reached after {run.updates_to_threshold} updates" in said
     assert "Test accuracy" in said
     (folder,) = tmp_path.glob("outputs/runs/*")
-    assert pd.read_csv(folder / "runs.csv").loss[0] == run.loss
+    assert gradrace.read_results(folder).runs.loss[0] == run.loss
     assert list(pd.read_parquet(folder / "curves.parquet")) == ["run", "update", "loss"]
     manifest = json.loads((folder / "manifest.json").read_text())
     assert manifest["settings"]["adam"]["batch_size"] == [16]

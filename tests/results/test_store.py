@@ -3,6 +3,7 @@ import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -143,3 +144,10 @@ def test_text_stays_text_whichever_pandas_stored_it(tmp_path, stored_as):
     assert lines[1:] == ["'=1+1,-1.0", "'@a,0.0", "''quoted,1.0", "plain,2.0"]
     again = store._read(tmp_path / "t.csv", {"types": {"name": stored_as, "loss": "float64"}})
     assert list(again.name) == names
+
+
+def test_every_digit_of_a_stored_number_comes_back(tmp_path):
+    table = pd.DataFrame({"run": range(1003)})
+    table["loss"] = [*np.random.default_rng(0).lognormal(size=1000), np.nan, np.inf, -0.0]
+    store.Results({"kind": "times"}, {"numbers": table}).write(tmp_path)
+    pd.testing.assert_frame_equal(store.read(tmp_path).tables["numbers"], table, check_exact=True)

@@ -137,7 +137,10 @@ def _read(path: Path, entry: File) -> pd.DataFrame:
         return pd.DataFrame(np.load(path), columns=entry["columns"], copy=False)
     if path.suffix == ".parquet":
         return pd.read_parquet(path)
-    table = pd.read_csv(path, dtype=entry["types"], keep_default_na=False, na_values=[""])
+    # Floats are parsed from their text afterwards, since pandas 2's read_csv may miss by a digit.
+    floats = {name: kind for name, kind in entry["types"].items() if kind == "float64"}
+    types = entry["types"] | dict.fromkeys(floats, "object")
+    table = pd.read_csv(path, dtype=types, keep_default_na=False, na_values=[""]).astype(floats)
     for column in text_columns(table):
         table[column] = table[column].str.removeprefix("'")  # see write_csv
     if "batch_size" in table and table.batch_size.dtype == object:
