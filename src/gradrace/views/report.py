@@ -28,7 +28,7 @@ def write_race(race: Results, folder: Path, is_one_of_several: bool = False) -> 
 
 
 def write_race_page(race: Results, path: Path) -> None:
-    """The page alone."""
+    """The page alone. It offers no PDFs, which would take a third of its time."""
     require_ours(path)
     drawn = pictures.render_all(race_figures.charts(race), PAGE)
     write_page(path, TEMPLATES / "race.html", drawn, race=race, back=False)

@@ -3,16 +3,19 @@
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.lines import Line2D
-from matplotlib.typing import LineStyleType
 from numpy.typing import ArrayLike
 
 from gradrace.views.figures.scales import LARGEST
+
+if TYPE_CHECKING:
+    from matplotlib.typing import LineStyleType
 
 # Colours from Okabe and Ito and from Paul Tol, which colour-blind readers can tell apart.
 LOOKS = {
@@ -31,6 +34,7 @@ LOOKS = {
 OTHER_LOOKS = [("#000000", "*"), ("#666666", ">"), ("#663333", "H"), ("#225522", "8")]
 INK, GREY, STRIP = "#1c1c1c", "#8c8c8c", "#efefef"
 SHADES = ("#ffffcc", "#a1dab4", "#41b6c4", "#2c7fb8", "#253494")  # Brewer's, for magnitudes
+DASHES: Sequence["LineStyleType"] = ("-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1)), (0, (8, 2)))
 LINE_POINTS, BAND_POINTS, MARKERS = 2000, 120, 7
 
 
@@ -38,7 +42,7 @@ LINE_POINTS, BAND_POINTS, MARKERS = 2000, 120, 7
 class Style:
     color: str
     marker: str = ""
-    dashes: LineStyleType = "-"
+    dashes: "LineStyleType" = "-"
     width: float = 1.2
     size: float = 3.5
     hollow: bool = False

@@ -20,7 +20,7 @@ from gradrace.views.figures.sheet import COLUMN, Sheet, lay_out
 Charts = Mapping[str, Callable[[], Chart]]  # by their files' stems
 
 FOLDER = "figures"
-FILES, PAGE = ("png", "pdf"), ("svg", "pdf")  # the formats that each needs
+FILES, PAGE = ("png", "pdf"), ("svg",)  # the formats that each needs
 STYLE = Path(__file__).with_name("paper.mplstyle")
 
 log = logging.getLogger("gradrace")

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
-from matplotlib.typing import LineStyleType
 
 from gradrace.results.store import Results
 from gradrace.results.summary import bands, by_setting, varying
@@ -16,14 +15,14 @@ from gradrace.units import in_seconds
 from gradrace.views import text
 from gradrace.views.figures import marks, scales
 from gradrace.views.figures.chart import Chart, Panel
-from gradrace.views.figures.marks import SHADES, THRESHOLD, Style, look
+from gradrace.views.figures.marks import DASHES, SHADES, THRESHOLD, Style, look
 from gradrace.views.figures.pictures import Charts
 from gradrace.views.figures.scales import Scale
 
 BAND = "Median and 10–90% band over seeds."
 MOST_CURVES = 6
+MOST_MISSES = 500  # marks in a row, which by then form a bar
 MOST_TOGETHER = 4  # optimizers in one panel
-DASHES: Sequence[LineStyleType] = ("-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1)), (0, (8, 2)))
 SETTING_COLORS = ("#0072B2", "#E69F00", "#009E73", "#000000", "#56B4E9")
 GAP_EDGES = (1e-4, 1e-3, 1e-2, 1e-1)  # between the heatmap's shades
 
@@ -131,7 +130,8 @@ def sensitivity(sweeps: Sequence[Results], key: str) -> Chart:
             for _, stretch in own[~missed].groupby(missed.cumsum()):
                 marks.draw_band(ax, stretch, "x", look(name))
             hollow = marks.points(look(name), hollow=True, size=3.5)
-            marks.draw_line(ax, own.x[missed], np.full(missed.sum(), lane), hollow)
+            places = own.x[missed].iloc[:: 1 + len(own) // MOST_MISSES]
+            marks.draw_line(ax, places, np.full(len(places), lane), hollow)
 
     thresholds = runs.threshold.unique()
     loss = f"a loss of {thresholds[0]:.4g}" if len(thresholds) == 1 else "the threshold"
