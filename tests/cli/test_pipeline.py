@@ -92,7 +92,10 @@ def test_the_claims(project):
     assert claims.count("**") == 2 * 15
     for finding in ("32 updates", "0.359668", "in 41 updates", "7,582", "it is gradient noise"):
         assert finding in claims
-    assert "it is gradient noise" in (project / "outputs/report.html").read_text()
+    page = (project / "outputs/report.html").read_text("utf-8")
+    assert "it is gradient noise" in page[: page.index("<nav")]
+    assert page.count('class="claim"') == 15
+    assert "could not be drawn" not in page
 
 
 @pytest.mark.parametrize("name", STAGES)

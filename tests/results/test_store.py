@@ -28,16 +28,18 @@ def test_stored_results_open_exactly(cleveland, tmp_path):
     assert stored == {".csv", ".npy", ".parquet", ".json", ".png", ".pdf"}
 
 
+@pytest.mark.parametrize("version", [1, 2])
 @pytest.mark.parametrize(("name", "runs"), [("sweep", 4), ("race", 20)])
-def test_format_1_still_opens(cli, tmp_path, name, runs):
-    folder = shutil.copytree(FORMAT_1 / name, tmp_path / name)
+def test_every_released_format_still_opens(cli, tmp_path, version, name, runs):
+    folder = shutil.copytree(FORMAT_1.with_name(f"format_{version}") / name, tmp_path / name)
     results = gradrace.read_results(folder)
     assert len(results.runs) == len(results.weights) == results.curves.run.nunique() == runs
     assert list(results.curves.groupby("run").loss.last()) == list(results.runs.loss)
     cli("report", folder)
-    page = (folder / "report.html").read_text()
+    page = (folder / "report.html").read_text("utf-8")
     assert "Cleveland" in page
-    assert ("intervals leave out tuning" in page) == (name == "race")
+    assert ("intervals leave out tuning" in page) == ((version, name) == (1, "race"))
+    assert "could not be drawn" not in page
     for file in folder.glob("*.csv"):
         stored = pd.read_csv(file).select_dtypes("number")
         opened = results.tables[file.stem][stored.columns].astype(float)

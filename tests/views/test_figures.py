@@ -65,7 +65,7 @@ def test_a_figure_that_fails_costs_nothing_else(cli, race_folder, tmp_path, monk
     assert len(gradrace.read_results("run").runs) == 1
     copy = shutil.copytree(race_folder, tmp_path / "race")
     cli("report", copy)
-    assert "OverflowError: too far" in (copy / "report.html").read_text()
+    assert "OverflowError: too far" in (copy / "report.html").read_text("utf-8")
     assert not list(copy.glob("figures/race_effort.*"))
     assert (copy / "figures/race_profile.pdf").is_file()
     caplog.clear()

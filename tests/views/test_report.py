@@ -43,7 +43,7 @@ def test_a_network_in_few_studies_has_no_optimum_no_interval_and_no_winner(noisy
     for fact in ("best known loss", "hidden=[3]", "L2 penalty of 0.01", "no winner is named"):
         assert fact in page
     for falsehood in ("optimum", "95%", " wins"):
-        assert falsehood not in page + (tmp_path / "ranking.tex").read_text()
+        assert falsehood not in page + (tmp_path / "ranking.tex").read_text("utf-8")
 
 
 def test_a_racer_that_is_not_ranked_is_marked_everywhere(cleveland, quick, tmp_path):
@@ -53,7 +53,7 @@ def test_a_racer_that_is_not_ranked_is_marked_everywhere(cleveland, quick, tmp_p
 
     gradrace.compare(cleveland, optimizer=[peek, "gd"], out=tmp_path, **quick)
     assert "is not counted: peek." in words(tmp_path / "report.html")
-    assert r"-- & peek$^\dagger$" in (tmp_path / "ranking.tex").read_text()
+    assert r"-- & peek$^\dagger$" in (tmp_path / "ranking.tex").read_text("utf-8")
     assert set(pd.read_csv(tmp_path / "figures/race_profile.csv").optimizer) == {"gd"}
 
 
@@ -114,7 +114,7 @@ def test_a_report_that_cannot_be_made_changes_nothing(cli, format_1, tmp_path, a
 def test_a_users_own_ranking_tex_is_kept(cli, format_1):
     (format_1 / "ranking.tex").write_text("mine")
     assert "ranking.tex exists" in cli("report", format_1, fails=True)
-    assert (format_1 / "ranking.tex").read_text() == "mine"
+    assert (format_1 / "ranking.tex").read_text("utf-8") == "mine"
 
 
 def test_files_of_one_name_get_two_labels_and_link_back(cli, noisy, tmp_path):
@@ -129,7 +129,9 @@ def test_files_of_one_name_get_two_labels_and_link_back(cli, noisy, tmp_path):
     assert "Contents 2023/data.csv 2024/data.csv" in words(tmp_path / "both/report.html")
     cli("report", "both/2_data")
     for part in ("1_data", "2_data"):
-        assert 'href="../report.html"' in (tmp_path / "both" / part / "report.html").read_text()
+        assert 'href="../report.html"' in (tmp_path / "both" / part / "report.html").read_text(
+            "utf-8"
+        )
 
 
 @pytest.fixture

@@ -55,6 +55,8 @@ def effort(race: Results) -> Chart:
         f"{over}. A trial's score estimates its work to arrive from the tuning seeds that it ran "
         "on, so the lowest is a little lucky. The sooner a curve is flat, the easier the tuning."
     )
+    if y.strip:
+        caption += " “none” means that no trial has arrived yet."
     panels = [Panel(x, y, partial(draw, name), text.label(name), name) for name in curves]
     title = f"The best cost found against the number of trials, on {text.data_name(race)}"
     return Chart(title, caption, panels, [], data)
