@@ -135,7 +135,9 @@ def sensitivity(sweeps: Sequence[Results], key: str) -> Chart:
 
     thresholds = runs.threshold.unique()
     loss = f"a loss of {thresholds[0]:.4g}" if len(thresholds) == 1 else "the threshold"
-    caption = f"Within {runs.steps.max():,} updates. {BAND}"
+    caption = f"Within {runs.steps.max():,} updates."
+    if table.seeds.max() > 1:
+        caption += f" {BAND}"
     if others:
         caption += f" Each point is the cheapest {' and '.join(others)}."
     panels = _by_optimizer(names, x, y, draw)
