@@ -1,5 +1,5 @@
-# Each stage names all that can change its result: its own inputs on the first line of its deps, and
-# then the code. A test runs it with nothing else. docs/pipeline.md gives the reasons.
+# Each stage names all that can change its result: first its own inputs, and then the code.
+# A test runs it with nothing else. docs/pipeline.md gives the reasons.
 stages:
   download:
     cmd: python -m src.stage download
@@ -100,8 +100,8 @@ stages:
   times:
     cmd: python -m src.stage times
     deps: [
-      outputs/posts, outputs/race, outputs/train, conf/experiment, conf/optimizer,
-      data/raw/processed.cleveland.data, data/processed/dataset.npz,
+      data/processed/dataset.npz, outputs/posts, outputs/race, outputs/train,
+      conf/experiment, conf/optimizer,
       requirements.lock, conf/config.yaml, src/stage.py,
       src/gradrace/__init__.py, src/gradrace/errors.py, src/gradrace/files.py, src/gradrace/memory.py,
       src/gradrace/paths.py, src/gradrace/cli, src/gradrace/datasets, src/gradrace/settings,

@@ -1,12 +1,11 @@
 """The studies that a file in conf/experiment/ pins."""
 
-from collections.abc import Mapping
-from pathlib import Path
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 
-from gradrace.datasets import load
+from gradrace.datasets import Dataset, load
 from gradrace.optimizers.optimizer import Optimizer, define, from_config
 from gradrace.posts import variants
 from gradrace.runs.grid import Grid
@@ -14,7 +13,8 @@ from gradrace.runs.sweep import Sweep
 from gradrace.runs.task import Task
 
 
-def plan(experiment: Mapping[str, Any], cleveland: Path) -> dict[str, Sweep]:
+def plan(experiment: Mapping[str, Any], cleveland: Callable[[str], Dataset]) -> dict[str, Sweep]:
+    """`cleveland` gives that data for a value of `scale_on`."""
     racers = {name: _optimizer(name, dict(c)) for name, c in experiment["optimizers"].items()}
     tasks: dict[str, Task] = {}
     sweeps = {}
@@ -26,7 +26,7 @@ def plan(experiment: Mapping[str, Any], cleveland: Path) -> dict[str, Sweep]:
             keys.pop("hidden", None),
         )
         if (which := repr((data, scale_on, hidden))) not in tasks:
-            dataset = load(cleveland if data == "cleveland" else data, scale_on=scale_on)
+            dataset = cleveland(scale_on) if data == "cleveland" else load(data, scale_on=scale_on)
             tasks[which] = Task(dataset, hidden=hidden)
         if "within" in keys:
             keys["threshold"] = tasks[which].optimum(0.0).loss + keys.pop("within")

@@ -25,6 +25,10 @@ class Layout:
     def processed(self) -> Path:
         return self.data / "processed" / "dataset.npz"
 
+    def posts_data(self, scale_on: str) -> Path:
+        """Kept for the timing, which would import scikit-learn to prepare it again."""
+        return self.outputs / "posts" / f"cleveland_scaled_on_{scale_on}.npz"
+
     def store(self, results: "Results", *folder: str) -> None:
         """Under DVC, dvc.lock says what made a result, so equal numbers get equal hashes."""
         if self.is_hashed:

@@ -6,6 +6,7 @@ from gradrace.cli.config import Config, experiment
 from gradrace.cli.stages.layout import POSTS, Layout
 from gradrace.cli.stages.racing import plan_race
 from gradrace.cli.stages.training import plan_training, prepared_task
+from gradrace.datasets import restore
 from gradrace.posts import experiments
 from gradrace.race.pace import clock
 from gradrace.results.store import Results, read
@@ -28,7 +29,8 @@ def times(config: Config, at: Layout) -> None:
 def _time_posts(at: Layout) -> pd.DataFrame:
     pinned = experiment(POSTS[0])
     pinned["studies"] = {name: pinned["studies"][name] for name in TIMED_STUDIES}
-    plans, folder = experiments.plan(pinned, at.raw), at.outputs / "posts" / POSTS[0]
+    plans = experiments.plan(pinned, lambda scale_on: restore(at.posts_data(scale_on)))
+    folder = at.outputs / "posts" / POSTS[0]
     return time_to_threshold([(plan, read(folder / name)) for name, plan in plans.items()])
 
 
