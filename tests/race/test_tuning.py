@@ -39,7 +39,7 @@ class Landscape:
 def tune(name, landscape, seed):
     space = SearchSpace(resolve(name), ROWS)
     trials = Tuner(space, LADDER[0], 8 * seed + np.arange(8), landscape, least=5).run()
-    return space.setting(trials.values[trials.leader[-1]])
+    return space.setting(trials.kept)
 
 
 def valleys(alpha, beta, batch_size):

@@ -92,3 +92,11 @@ def test_the_memory_guard_counts_a_sweeps_real_peak(runs, steps, out, tmp_path, 
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert peak < counted[-1] < 4 * peak
+
+
+def test_a_long_curve_is_thinned_for_its_figure_alone(cleveland, tmp_path):
+    results = gradrace.sweep(cleveland, steps=50_000, out=tmp_path)
+    drawn = pd.read_csv(tmp_path / "figures/curves.csv").set_index("update")["median"]
+    assert len(drawn) < 10_000 < len(results.curves)
+    assert list(drawn.index[[0, 1, 2, -1]]) == [0, 1, 2, 50_000]
+    np.testing.assert_allclose(drawn, results.curves.loss[drawn.index])

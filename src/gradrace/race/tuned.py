@@ -28,7 +28,7 @@ class Tuned:
 
     @property
     def best(self) -> list[Setting]:
-        return [self.space.setting(trials.values[trials.leader[-1]]) for trials in self.studies]
+        return [self.space.setting(trials.kept) for trials in self.studies]
 
     def entrants(self) -> list[Entrant]:
         defaults = dict(self.racer.defaults)
@@ -45,8 +45,7 @@ class Tuned:
             work = np.where(2 * trials.arrived > trials.seeds, trials.score, np.inf)
             parts.append(
                 {"optimizer": self.racer.name, "study": study, "trial": numbers}
-                | {"best": numbers == trials.leader[-1], "work": work, "seeds": trials.seeds}
-                | {"best_so_far": np.minimum.accumulate(np.r_[work, np.inf][trials.leader])}
+                | {"best": trials.best, "work": work, "seeds": trials.seeds}
                 | self.space.columns(trials.values)
             )
         return parts
@@ -56,9 +55,7 @@ class Tuned:
         own = runs[(runs.optimizer == self.racer.name) & (runs.setting == "tuned")]
         costs = median(cost(own).reshape(terms.studies, -1))
         middle = np.argsort(costs, kind="stable")[terms.studies // 2]
-        edges = Counter(
-            key for t in self.studies for key in self.space.edges(t.values[t.leader[-1]])
-        )
+        edges = Counter(key for t in self.studies for key in self.space.edges(t.kept))
         made = int(median([len(trials.score) for trials in self.studies]))
         wanted = min(terms.trials, ENOUGH_TRIALS * len(self.space.ranges))
         return {

@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from gradrace.core.arrays import Integers, Matrix, Vector
+from gradrace.core.arrays import Flags, Integers, Matrix, Vector
 from gradrace.race.scoring import SETTLED, Scores
 from gradrace.race.search import Search
 from gradrace.race.space import SearchSpace
@@ -44,7 +44,12 @@ class Trials(NamedTuple):
     score: Vector
     seeds: Integers  # how many it ran on
     arrived: Integers  # on how many of them, before it was cut off
-    leader: Integers  # the best finalist up to this trial, or −1
+    best: Flags  # true for the one that the study keeps
+
+    @property
+    def kept(self) -> Vector:
+        values: Vector = self.values[self.best.argmax()]
+        return values
 
 
 @dataclass(eq=False)
@@ -209,12 +214,11 @@ class Tuner:
 
     def _record(self) -> Trials:
         scores = np.array([trial.score for trial in self.trials])
-        final = np.where([trial.finalist for trial in self.trials], scores, np.inf)
-        leads = final < np.minimum.accumulate(np.r_[np.inf, final[:-1]])
+        best = np.where([trial.finalist for trial in self.trials], scores, np.inf).argmin()
         return Trials(
             values=np.array([trial.values for trial in self.trials]),
             score=scores,
             seeds=np.array([len(trial.logs) for trial in self.trials]),
             arrived=np.array([trial.arrived for trial in self.trials]),
-            leader=np.maximum.accumulate(np.where(leads, np.arange(len(leads)), -1)),
+            best=np.arange(len(scores)) == best,
         )

@@ -30,7 +30,6 @@ def upgrade(manifest: Manifest, tables: dict[str, pd.DataFrame]) -> None:
     manifest |= {"winner": None, "threshold_in_doubt": False}
     for racer in manifest["optimizers"].values():
         racer |= {"studies": [racer["tuned"]], "slack": 1.0, "uncounted": None}
-    tables["trials"]["best_so_far"] = tables["trials"].groupby("optimizer").work.cummin()
     if "ranking" in tables:
         manifest["bootstrapped"] = True
         keys = ["optimizer", "setting"]

@@ -4,11 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from gradrace.results.stats import median
 from gradrace.results.store import Results
 
 BAND = (0.1, 0.9)  # the quantiles that a band spans
+MOST_POINTS = 6000  # of a curve that is drawn
 ADVICE = {
     "diverged": "lower alpha",
     "stuck on gradient noise": "lower alpha, raise batch_size, or set schedule=inverse_sqrt",
@@ -78,12 +80,20 @@ def bands(results: Results, runs: pd.DataFrame, keys: Sequence[str], x: str) -> 
     for names, group in runs.groupby(list(keys), sort=False, dropna=False):
         first, last = starts[group.run], starts[group.run + 1] - 1
         longest = np.argmax(last - first)
-        points = np.minimum(first + np.arange(last[longest] - first[longest] + 1)[:, None], last)
+        points = np.minimum(first + _thinned(last[longest] - first[longest] + 1)[:, None], last)
         part = {x: along[points[:, longest]]} | spread(losses[points])
         if x != "update":
             part["update"] = median(updates[points])
         parts.append(pd.DataFrame(dict(zip(keys, names, strict=True)) | part))
     return pd.concat(parts, ignore_index=True)
+
+
+def _thinned(count: int) -> NDArray[np.int64]:
+    """Which points of a curve to keep: of a long one, enough for a linear or a log axis."""
+    if count <= MOST_POINTS:
+        return np.arange(count)
+    spreads = [space(1, count, MOST_POINTS // 2) for space in (np.linspace, np.geomspace)]
+    return np.unique(np.round(spreads).astype(np.int64)) - 1
 
 
 def racers(race: Results) -> list[str]:
