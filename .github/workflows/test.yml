@@ -34,3 +34,8 @@ jobs:
       - if: runner.os == 'Windows'
         run: choco install make --no-progress
       - run: make ${{ matrix.target }} PYTHON=python
+      - name: Check that dvc.lock is that of this code. If not, run make figures and commit it
+        if: runner.os == 'Linux' && matrix.target == 'test'
+        run: |
+          stages=$(.venv/bin/dvc repro --dry --allow-missing)
+          if grep "^Running stage" <<< "$stages"; then exit 1; fi
