@@ -27,7 +27,7 @@ SMALL = 2**16  # elements of X up to which every update is scored
 MOST_POINTS = 10**6  # in one curve, unless score_every asks for more
 CHUNK = 2e8  # operations in one job: some hundredths of a second
 # Measured at a sweep's peak. Summing its curves up for a figure takes more than holding them.
-RUN_BYTES, POINT_BYTES, DRAWN_POINT_BYTES = 1600, 48, 150
+RUN_BYTES, POINT_BYTES, DRAWN_POINT_BYTES = 1600, 48, 80
 log = logging.getLogger("gradrace")
 
 
