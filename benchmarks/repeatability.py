@@ -1,9 +1,12 @@
 """Does the verdict repeat? `python -m benchmarks.repeatability [FILE[@THRESHOLD] ...]`.
 
+With `--racers=gd,sgd,…`, which must include those two, only they race.
+
 Races each data set with the seeds 0 to 9 and prints a Markdown table. A racer's costs do not depend
 on who else races, so the verdict of every pair is worked out from the same races.
 """
 
+import argparse
 import sys
 from itertools import combinations
 
@@ -45,13 +48,13 @@ def share_apart(costs: pd.DataFrame) -> float:
     return float(np.mean([a[0] > b[1] or b[0] > a[1] for a, b in pairs]))
 
 
-def row(source: str) -> list[str]:
+def row(source: str, racers: list[str]) -> list[str]:
     path, _, threshold = source.partition("@")
     data = gradrace.load(path)
     keys = {"threshold": float(threshold)} if threshold else {}
     races = []
     for seed in SEEDS:
-        races.append(race := gradrace.compare(data, seed=seed, **keys))
+        races.append(race := gradrace.compare(data, optimizer=racers, seed=seed, **keys))
         costs = race.ranking.query("setting == 'tuned'").set_index("optimizer").work
         print(seed, race.winner, costs.round(2).to_dict(), file=sys.stderr, flush=True)
     both = pd.concat([race.ranking.assign(seed=seed) for seed, race in enumerate(races)])
@@ -80,5 +83,9 @@ def row(source: str) -> list[str]:
 
 if __name__ == "__main__":
     print(f"| {' | '.join(HEADINGS)} |\n{'|---' * len(HEADINGS)}|")
-    for argument in sys.argv[1:] or ["cleveland"]:
-        print(f"| {' | '.join(row(argument))} |", flush=True)
+    parser = argparse.ArgumentParser()
+    parser.add_argument("sources", nargs="*", default=["cleveland"])
+    parser.add_argument("--racers", default="all")
+    arguments = parser.parse_args()
+    for source in arguments.sources:
+        print(f"| {' | '.join(row(source, arguments.racers.split(',')))} |", flush=True)

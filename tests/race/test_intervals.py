@@ -10,7 +10,7 @@ from gradrace.race.verdict import Standings
 from gradrace.results.stats import median
 
 RACES = 1500
-SIZES = sorted({(terms.studies, terms.seeds) for terms in LADDER})
+SIZES = sorted({(terms.studies, terms.seeds) for terms, *_ in LADDER})
 
 
 def smooth(random, shape):
@@ -81,7 +81,7 @@ def test_a_racer_that_needs_half_the_work_is_seen_to_win():
     def halved(random, shape):
         return smooth(random, shape) / 2
 
-    studies, seeds = LADDER[0].studies, LADDER[0].seeds
+    studies, seeds = LADDER[0].terms.studies, LADDER[0].terms.seeds
     named = winners(estimates(halved, studies, seeds, 1), estimates(smooth, studies, seeds, 2), 12)
     assert named.count("a") >= 0.95 * RACES
 

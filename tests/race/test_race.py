@@ -8,7 +8,7 @@ import pytest
 
 import gradrace
 from gradrace.optimizers.optimizer import resolve
-from gradrace.race.terms import arrival
+from gradrace.race.terms import LADDER, arrival
 from gradrace.runs import outcome
 
 
@@ -171,7 +171,7 @@ def test_few_studies_give_no_winner(cleveland, quick):
 
 
 def test_few_affordable_trials_widen_the_interval(cleveland, monkeypatch):
-    monkeypatch.setattr("gradrace.race.terms.TUNING_SECONDS", 0)
+    monkeypatch.setattr("gradrace.race.terms.LADDER", [LADDER[0]._replace(tuning_seconds=0)])
     race = gradrace.compare(cleveland, optimizer=["adam", "adagrad"], studies=6, budget=100)
     assert race.trials.groupby(["optimizer", "study"]).size().max() < 192
     assert "Few trials were affordable for adam" in race.verdict["work"]

@@ -38,7 +38,7 @@ class Landscape:
 
 def tune(name, landscape, seed):
     space = SearchSpace(resolve(name), ROWS)
-    trials = Tuner(space, LADDER[0], 8 * seed + np.arange(8), landscape, least=5).run()
+    trials = Tuner(space, LADDER[0].terms, 8 * seed + np.arange(8), landscape, least=5).run()
     return space.setting(trials.kept)
 
 
@@ -56,7 +56,7 @@ def test_a_narrow_valley_at_the_ends_of_the_ranges_is_found(seed):
 
 def test_capping_saves_most_of_the_work():
     tune("sgd", landscape := Landscape(valleys), 0)
-    assert landscape.spent < LADDER[0].trials * LADDER[0].budget / 4
+    assert landscape.spent < LADDER[0].terms.trials * LADDER[0].terms.budget / 4
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -4,7 +4,7 @@ import math
 from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,8 +19,6 @@ from gradrace.settings.keys import Racing, Tunable
 
 FIRST_CHECKPOINT = 1 / 5000  # of the budget
 SCORING = 1 / 3  # the work that scoring a run once is taken to cost the machine
-FINAL_SECONDS, TUNING_SECONDS = 7.0, 11.0  # estimated, on one core, for each racer
-LARGE_DATA_SECONDS = 4.6  # for each of the two, where only the fewest runs are affordable
 NEWTON_UPDATES = 5
 
 
@@ -72,12 +70,20 @@ class Terms:
         )
 
 
+class Rung(NamedTuple):
+    """Terms, and the estimated seconds of one core that each racer may take under them."""
+
+    terms: Terms
+    final_seconds: float
+    tuning_seconds: float
+
+
 LADDER = (
-    Terms(budget=500, studies=12, trials=320, tuning_seeds=8, seeds=5, points=300),
-    Terms(budget=200, studies=9, trials=320, tuning_seeds=6, seeds=5, points=160),
-    Terms(budget=100, studies=9, trials=320, tuning_seeds=4, seeds=3, points=96),
-    Terms(budget=50, studies=6, trials=320, tuning_seeds=2, seeds=1, points=64),
-    Terms(budget=30, studies=6, trials=320, tuning_seeds=1, seeds=1, points=48),
+    Rung(Terms(500, studies=12, trials=320, tuning_seeds=8, seeds=5, points=300), 7, 11),
+    Rung(Terms(200, studies=9, trials=320, tuning_seeds=6, seeds=5, points=160), 7, 18),
+    Rung(Terms(100, studies=9, trials=320, tuning_seeds=4, seeds=3, points=96), 7, 11),
+    Rung(Terms(50, studies=6, trials=320, tuning_seeds=2, seeds=1, points=64), 4.6, 4.6),
+    Rung(Terms(30, studies=6, trials=320, tuning_seeds=1, seeds=1, points=48), 4.6, 4.6),
 )
 
 
@@ -122,15 +128,14 @@ def choose_terms(problem: Problem, racing: Racing) -> Terms:
     """The fullest terms that suit the data's size, but for those that are given."""
     check_start(problem, racing.init)
     pace = seconds_per_work(problem)
-    for offer in _offers(problem):
-        is_large = offer.seeds == 1
-        if offer.final_work * pace <= (LARGE_DATA_SECONDS if is_large else FINAL_SECONDS):
+    for rung in _offers(problem):
+        if rung.terms.final_work * pace <= rung.final_seconds:
             break
+    offer = rung.terms
     given: dict[str, Any] = racing.changes()
     terms = replace(offer, **{key: given[key] for key in vars(offer) if key in given})
     if racing.trials is None:
-        seconds = LARGE_DATA_SECONDS if is_large else TUNING_SECONDS
-        work = max(seconds / pace / offer.studies, offer.run_work)
+        work = max(rung.tuning_seconds / pace / offer.studies, offer.run_work)
         terms = replace(terms, tuning_work=float(f"{work * terms.budget / offer.budget:.2g}"))
     runs = terms.studies * (terms.trials + terms.tuning_seeds + 2 * terms.seeds)
     if runs * terms.budget * len(problem.y) > 16 * MOST_UPDATES:
@@ -140,11 +145,13 @@ def choose_terms(problem: Problem, racing: Racing) -> Terms:
     return terms
 
 
-def _offers(problem: Problem) -> Iterator[Terms]:
+def _offers(problem: Problem) -> Iterator[Rung]:
     """Ever cheaper terms. Room for a few Newton updates is the last thing to go."""
     last, update = LADDER[-1], newton_update(problem)
     room = (
         0 if problem.lacks("hessian") else 10 * math.ceil(NEWTON_UPDATES * update / DEADLINE / 10)
     )
-    yield from (replace(rung, budget=max(rung.budget, room)) for rung in LADDER)
-    yield from (replace(last, budget=less) for less in range(room, int(last.budget) - 1, -10))
+    budgets = [(rung, max(rung.terms.budget, room)) for rung in LADDER]
+    budgets += [(last, less) for less in range(room, int(last.terms.budget) - 1, -10)]
+    for rung, budget in budgets:
+        yield rung._replace(terms=replace(rung.terms, budget=budget))
