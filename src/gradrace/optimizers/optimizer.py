@@ -12,9 +12,9 @@ from typing import Any
 from omegaconf import OmegaConf
 
 from gradrace.compile.shipping import dumps
+from gradrace.compile.user_file import run_file
 from gradrace.errors import InputError, unknown
 from gradrace.optimizers import rules
-from gradrace.optimizers.rule_file import run_file
 from gradrace.optimizers.step import Step
 from gradrace.paths import CONF
 from gradrace.settings.keys import Groups, Place, Training, Tunable, check
@@ -169,7 +169,7 @@ def _from_yaml(name: str, text: str) -> Optimizer:
 
 
 def _from_file(path: Path) -> Optimizer:
-    defined, neighbours = run_file(path)
+    defined, neighbours = run_file(path, "optimizer")
     found = [value for value in defined.values() if isinstance(value, Optimizer)]
     if len(found) != 1:
         raise InputError(f"{path} must hold one rule decorated with {DECORATOR}, not {len(found)}.")

@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
+from gradrace.compile.user_file import blame
 from gradrace.core.arrays import Matrix, Vector
 from gradrace.core.problem import Problem
 from gradrace.errors import InputError
-from gradrace.optimizers.rule_file import blame
 
 ROWS = 64
 DIRECTIONS = 3

@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 
 from gradrace.compile.semantics import NotLikePythonError
+from gradrace.compile.user_file import blame
 from gradrace.core.loop import Trace
 from gradrace.core.problem import Problem
 from gradrace.errors import InputError
 from gradrace.optimizers.optimizer import Optimizer
 from gradrace.optimizers.own_work import why_uncounted
-from gradrace.optimizers.rule_file import blame
 from gradrace.runs.grid import make_job
 from gradrace.runs.job import Job
 from gradrace.settings.keys import Conditions

@@ -61,7 +61,7 @@ class Conditions(Record):
     sampling: Annotated[str, Key(Choice(SAMPLINGS), "How batches are drawn")] = "shuffle"
     schedule: Annotated[str, Key(Choice(SCHEDULES), "How alpha decays")] = "constant"
     l2: Annotated[float, Key(not_negative, "The penalty on all weights but the biases")] = 0.0
-    threshold: Annotated[float | None, Key(not_negative, "The loss to reach")] = None
+    threshold: Annotated[float | None, Key(checks.finite, "The loss to reach")] = None
     seed: Annotated[int, Key(count(0, 2**32 - 1), "Seeds the starting weights and the batches")] = 0
 
 

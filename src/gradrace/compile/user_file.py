@@ -4,7 +4,7 @@ import contextlib
 import inspect
 import sys
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -12,27 +12,32 @@ from typing import Any
 from gradrace.compile.fingerprint import functions, imports
 from gradrace.errors import InputError
 
-MODULE = "gradrace_own_optimizer"
+MODULE = "gradrace_users_file"
 
 
-def run_file(path: Path) -> tuple[dict[str, Any], dict[str, ModuleType]]:
+def run_file(path: Path, what: str) -> tuple[dict[str, Any], dict[str, ModuleType]]:
     """What the file defines, and the modules beside it that its functions import when called.
 
     All are read afresh each time, so that an edit always takes effect.
     """
     if not path.is_file():
-        raise InputError(f"There is no optimizer file {str(path)!r}.")
+        raise InputError(f"There is no {what} file {str(path)!r}.")
     module = ModuleType(MODULE)
     module.__file__ = str(path)
     try:
         with _importable(module, path.resolve().parent) as neighbours:
             exec(compile(path.read_bytes(), str(path), "exec"), vars(module))
-            defined = [getattr(value, "rule", value) for value in vars(module).values()]
+            defined = [part for value in vars(module).values() for part in _parts(value)]
             reached = functions([value for value in defined if inspect.isfunction(value)])
             late = {_top(each.__name__) for function in reached for each in imports(function)}
     except Exception as error:
         raise blame(error, str(path), getattr(error, "lineno", 1)) from error
     return vars(module), {name: each for name, each in neighbours.items() if _top(name) in late}
+
+
+def _parts(value: object) -> Iterable[object]:
+    """A decorated function lies inside the optimizer or the model that was made of it."""
+    return vars(value).values() if type(value).__module__.startswith("gradrace.") else [value]
 
 
 def _top(module_name: str) -> str:
