@@ -85,7 +85,7 @@ stages:
   race:
     cmd: python -m src.stage race
     deps: [
-      data/processed/dataset.npz, conf/optimizer,
+      data/processed/dataset.npz, conf/field.yaml, conf/optimizer,
       requirements.lock, conf/config.yaml, src/stage.py,
       src/gradrace/__init__.py, src/gradrace/errors.py, src/gradrace/files.py, src/gradrace/memory.py,
       src/gradrace/paths.py, src/gradrace/cli, src/gradrace/datasets, src/gradrace/settings,
@@ -101,7 +101,7 @@ stages:
     cmd: python -m src.stage times
     deps: [
       data/processed/dataset.npz, outputs/posts, outputs/race, outputs/train,
-      conf/experiment, conf/optimizer,
+      conf/experiment, conf/field.yaml, conf/optimizer,
       requirements.lock, conf/config.yaml, src/stage.py,
       src/gradrace/__init__.py, src/gradrace/errors.py, src/gradrace/files.py, src/gradrace/memory.py,
       src/gradrace/paths.py, src/gradrace/cli, src/gradrace/datasets, src/gradrace/settings,

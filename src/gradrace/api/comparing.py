@@ -18,7 +18,7 @@ from gradrace.views.progress import progress_bar
 def compare(
     X: object,
     y: object = None,
-    optimizer: object = "all",
+    optimizer: object = "default",
     out: str | Path | None = None,
     cluster: str | None = None,
     **keys: Any,

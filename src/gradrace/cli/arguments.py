@@ -16,6 +16,7 @@ from hydra.errors import HydraException
 
 from gradrace.errors import InputError, unknown
 from gradrace.paths import CONF
+from gradrace.settings.field import default_field
 from gradrace.settings.keys import KEYS, Groups
 
 MOST_VALUES = 10**7
@@ -123,11 +124,14 @@ class Command:
             is_optimizer = group.key == "optimizer"
             if is_optimizer and name == "all":
                 options += available
+            elif is_optimizer and name == "default":
+                own = self.config_dir.glob("optimizer/*.yaml") if self.config_dir else []
+                options += [*default_field(), *sorted(path.stem for path in own)]
             elif name in available or (is_optimizer and name.endswith(".py")):
                 options.append(name)
             else:
-                own = ["or the path of a .py file"] if is_optimizer else []
-                raise unknown(group.key, name, [*available, *own])
+                files = ["or the path of a .py file"] if is_optimizer else []
+                raise unknown(group.key, name, [*available, *files])
         return list(dict.fromkeys(options))
 
     @property

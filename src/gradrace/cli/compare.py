@@ -76,7 +76,7 @@ def _told_apart(datasets: list[Dataset], sources: list[str]) -> list[Dataset]:
 
 def _choices(command: Command) -> list[str]:
     if "optimizer" not in command.chosen:
-        return ["all"]
+        return ["default"]
     return command.overrides["optimizer"].names(command.available("optimizer"))
 
 

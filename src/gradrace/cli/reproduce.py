@@ -28,7 +28,7 @@ def main(arguments: list[str]) -> None:
     command, optimizers = config.command, config.pipeline.optimizers
     if chosen := [group for group in ("optimizer", "sweep") if group in command.chosen]:
         raise InputError(f"reproduce takes no {chosen[0]}. Set pipeline.optimizers=[gd,adam], say.")
-    racers = find_optimizers(config)("all")
+    racers = find_optimizers(config)("default")
     keys = [*Training.declared(), *Racing.declared(), *task_keys(config), "out"]
     keys += [f"pipeline.{key}" for key in Pipeline.declared()]
     config.allow(keys, settings_of(racers))

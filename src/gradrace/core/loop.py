@@ -26,6 +26,7 @@ class Plan(NamedTuple):
     patience: float  # a run ends once it has stayed below until this multiple of its arrival
     cap: float  # from this checkpoint on, a run ends as soon as it is above
     schedule: int
+    has_alpha: bool  # whether the rule has a step size, which is then its first setting
     state_size: int  # how many numbers the weights and the state hold
     uncounted: bool  # whether an update is charged a gradient, whatever the rule asked for
     halt: Integers  # another thread sets its one element to end the call
@@ -36,7 +37,7 @@ class Runs(NamedTuple):
 
     seeds: Integers
     batch_sizes: Integers
-    settings: Matrix  # α first
+    settings: Matrix
 
 
 class Trace(NamedTuple):
@@ -94,8 +95,9 @@ def loop(
                 if plan.halt[0]:
                     return
                 t += 1
-                factor = _schedule(plan.schedule, t, spent / plan.checkpoints[-1])
-                workspace.settings[0] = runs.settings[run, 0] * factor
+                if plan.has_alpha:
+                    factor = _schedule(plan.schedule, t, spent / plan.checkpoints[-1])
+                    workspace.settings[0] = runs.settings[run, 0] * factor
                 batch = _batch(f, sampler, batch_size, counts)
                 _update(step, batch, t, state, spare, workspace.settings, plan)
                 state, spare = spare, state

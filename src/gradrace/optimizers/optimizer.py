@@ -17,6 +17,7 @@ from gradrace.errors import InputError, unknown
 from gradrace.optimizers import rules
 from gradrace.optimizers.step import Step
 from gradrace.paths import CONF
+from gradrace.settings.field import default_field
 from gradrace.settings.keys import Groups, Place, Training, Tunable, check
 
 Value = float | str  # a batch size may be "full"
@@ -39,9 +40,10 @@ class Optimizer:
 
     @functools.cached_property
     def step(self) -> Step:
+        first = ["alpha"] if "alpha" in self.defaults else []
         others = [key for key in self.defaults if key not in ("alpha", "batch_size")]
         whole = (key for key in others if isinstance(self.defaults[key], int))
-        return Step(self.rule, ("alpha", *others), tuple(whole), checked=self.own)
+        return Step(self.rule, (*first, *others), tuple(whole), checked=self.own)
 
     @property
     def config(self) -> dict[str, object]:
@@ -71,8 +73,8 @@ def define(
     name: str, rule: Callable[..., Any], defaults: Mapping[str, Any], tune: object, own: bool
 ) -> Optimizer:
     """An optimizer, with its settings and ranges checked."""
-    if "alpha" not in defaults:
-        raise InputError(f"{name} needs a step size called alpha, with a default: alpha=0.01.")
+    if "alpha" in inspect.signature(rule).parameters and "alpha" not in defaults:
+        raise InputError(f"{name} needs a default for its step size, as in alpha=0.01.")
     if clashes := [key for key in defaults if key in RESERVED]:
         raise InputError(f"{name} cannot call a setting {clashes[0]!r}: gradrace uses that name.")
     defaults = {"batch_size": "full", **defaults}
@@ -98,7 +100,7 @@ def optimizer(
 ) -> Any:
     """Make an optimizer of the decorated rule. Its arguments with defaults are its settings.
 
-    Without `tune`, a race tunes α from a hundredth of its default to a hundred times it.
+    Without `tune`, a race tunes any α from a hundredth of its default to a hundred times it.
     """
     if rule is None:
         return functools.partial(optimizer, batch_size=batch_size, tune=tune)
@@ -109,14 +111,22 @@ def optimizer(
         for p in inspect.signature(rule).parameters.values()
         if p.default is not p.empty
     }
-    alpha = check("alpha", defaults.get("alpha", 1))
-    ranges = {"alpha": (alpha / 100, alpha * 100)} if tune is None else tune
+    if tune is None and "alpha" in defaults:
+        alpha = check("alpha", defaults["alpha"])
+        tune = {"alpha": (alpha / 100, alpha * 100)}
     name = f"own_{rule.__name__}" if rule.__name__ in built_in() else rule.__name__
-    return define(name, rule, defaults | {"batch_size": batch_size}, ranges, own=True)
+    return define(name, rule, defaults | {"batch_size": batch_size}, tune, own=True)
 
 
 def built_in() -> list[str]:
     return sorted(path.stem for path in (CONF / "optimizer").glob("*.yaml"))
+
+
+def members(choice: object) -> list[object]:
+    """What `all` or `default` stands for. Any other choice stands for itself."""
+    if choice == "all":
+        return [*built_in()]
+    return [*default_field()] if choice == "default" else [choice]
 
 
 def resolve(choice: object) -> Optimizer:
@@ -134,10 +144,10 @@ def resolve(choice: object) -> Optimizer:
 
 
 def resolve_all(choices: Iterable[object]) -> list[Optimizer]:
-    """`all` stands for every built-in optimizer. A name that comes again is marked as a copy."""
+    """A choice may stand for a field of optimizers. A name that comes again is marked as a copy."""
     named: dict[str, Optimizer] = {}
     for choice in choices:
-        for one in map(resolve, built_in() if choice == "all" else [choice]):
+        for one in map(resolve, members(choice)):
             while one.name in named:
                 one = replace(one, name=f"{one.name}_copy")
             named[one.name] = one
@@ -153,7 +163,8 @@ def from_config(name: str, config: Mapping[str, Any]) -> Optimizer:
     if not inspect.isfunction(function := getattr(rules, str(rule), None)):
         raise InputError(f"{name} names the rule {rule!r}, which rules.py does not have.")
     # A rule's settings are its last parameters. One that is left out would be taken for state.
-    needed = list(dropwhile(lambda key: key != "alpha", inspect.signature(function).parameters))
+    parameters = inspect.signature(function).parameters
+    needed = list(dropwhile(lambda key: key not in ("alpha", *settings), parameters))
     for key in needed:
         if key not in settings:
             raise InputError(f"{name} needs a value for {key}, which its rule {rule} takes.")

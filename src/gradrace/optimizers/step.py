@@ -35,7 +35,7 @@ _entries: dict[tuple[str, str, int], Entry] = {}
 
 @dataclass(frozen=True)
 class Step:
-    """A rule bound to the names of its settings, α first."""
+    """A rule bound to the names of its settings, with any α first."""
 
     rule: Callable[..., Any]
     settings: tuple[str, ...]

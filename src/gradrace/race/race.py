@@ -179,12 +179,12 @@ class Race:
 
 
 def _line_up(task: Task, choices: Sequence[object], find: Find) -> list[Optimizer]:
-    """`all` leaves out what does not suit the task. A lone own optimizer races them all."""
+    """A field leaves out what does not suit the task. A lone own optimizer races the default."""
 
     def suitable(choice: object) -> list[Optimizer]:
-        return [o for o in find(choice) if choice != "all" or not task.obstacle(o)]
+        return [o for o in find(choice) if choice not in ("all", "default") or not task.obstacle(o)]
 
     racers = [racer for choice in choices for racer in suitable(choice)]
     if len(racers) == 1 and racers[0].own:
-        racers = [*suitable("all"), *racers]
+        racers = [*suitable("default"), *racers]
     return [task.admit(racer) for racer in resolve_all(racers)]

@@ -97,7 +97,7 @@ def _ranking(race: Results, costs: pd.DataFrame, standings: verdict.Standings) -
     for (name, setting), runs in race.runs.groupby(["optimizer", "setting"], sort=False):
         racer, is_tuned = race.manifest["optimizers"][str(name)], setting == "tuned"
         shown = racer["tuned"] if is_tuned else racer["default"]
-        values = " ".join(f"{key}={shown[key]}" for key in racer["ranges"] or ["alpha"])
+        values = " ".join(f"{key}={shown[key]}" for key in racer["ranges"] or shown)
         reason = commonest_reason(runs)
         ratio = standings.ratios.get(str(name)) if is_tuned else None
         rows.append(

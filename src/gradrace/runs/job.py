@@ -104,6 +104,7 @@ def _plan(problem: Problem, job: Job, halt: Integers) -> Plan:
         patience=float(job.patience),
         cap=float(job.cap),
         schedule=SCHEDULES.index(job.schedule),
+        has_alpha="alpha" in job.step.settings,
         state_size=job.step.state_size(problem.size, job.memory),
         uncounted=job.uncounted,
         halt=halt,

@@ -1,4 +1,4 @@
-"""The stage that races all the optimizers."""
+"""The stage that races the default field."""
 
 from gradrace.cli.common import find_optimizers
 from gradrace.cli.config import Config
@@ -17,4 +17,4 @@ def race(config: Config, at: Layout) -> None:
 
 
 def plan_race(config: Config, task: Task) -> Race:
-    return Race.plan(task, ["all"], config.racing, find_optimizers(config))
+    return Race.plan(task, ["default"], config.racing, find_optimizers(config))
