@@ -19,11 +19,14 @@ stages:
         if_cleveland: ""
         if_blobs: ""
         if_xor: ""
+        if_digits: ""
+        if_diabetes: ""
+        if_breast_cancer: ""
         if_${data}: /../data/raw/processed.cleveland.data
     do:
       cmd: python -m src.stage preprocess
       deps: [
-        "${data}${item.if_cleveland}${item.if_blobs}${item.if_xor}",
+        "${data}${item.if_cleveland}${item.if_blobs}${item.if_xor}${item.if_digits}${item.if_diabetes}${item.if_breast_cancer}",
         requirements.lock, conf/config.yaml, src/stage.py,
         src/gradrace/__init__.py, src/gradrace/errors.py, src/gradrace/files.py, src/gradrace/memory.py,
         src/gradrace/paths.py, src/gradrace/cli, src/gradrace/datasets, src/gradrace/settings,

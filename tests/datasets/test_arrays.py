@@ -32,7 +32,7 @@ def test_a_frame_gives_its_names():
     frame = pd.DataFrame({"dose": [1.5, 2.0], "smoker": [True, False]})
     data = from_arrays(frame, pd.Series(["yes", "no"]))
     assert (data.columns, data.X.tolist()) == (("dose", "smoker"), [[1.5, 1], [2, 0]])
-    assert "Label: 'no' as 0, 'yes' as 1." in data.audit["lines"]
+    assert "Label y: 'yes' as 1 (1 row, 50.0%); 'no' as 0 (1 row)." in data.audit["lines"]
 
 
 @pytest.mark.parametrize(
@@ -69,7 +69,9 @@ def test_rows_are_never_paired_against_their_index(index, kind):
 @pytest.mark.parametrize(
     ("X", "y", "message"),
     [
-        (X, [0, 1, 2], "0, 1, 2: 3 values"),
+        (X, [0, 1, 2], "0, 1, 2, with just a single row"),
+        (X, [0.5, 1, np.inf], "infinite at index 2"),
+        (X, [0.5, 1, np.nan], "missing .* index 2"),
         (X, [2, 2, 2], "2 and nothing else"),
         (X, [0, np.nan, 1], "missing .* index 1"),
         (X, ["a", "b", None], "missing .* index 2"),
@@ -79,10 +81,10 @@ def test_rows_are_never_paired_against_their_index(index, kind):
         ([[1, 2], [3]], [0, 1], "rows of one length"),
         (X.astype(complex), Y, "real numbers"),
         (np.ma.masked_invalid(X), Y, "masked"),
-        (scipy.sparse.eye_array(3), Y, "toarray"),
+        (scipy.sparse.eye_array(3, dtype=complex), Y, "real numbers"),
         (pd.DataFrame({"city": list("abc")}), Y, r"gradrace\.load\(frame, label="),
     ],
 )
 def test_bad_arrays(X, y, message):
     with pytest.raises(InputError, match=message):
-        from_arrays(X, y)
+        from_arrays(X, y).as_classes()

@@ -4,6 +4,7 @@ import sys
 
 import numpy as np
 import pytest
+import sklearn.datasets
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.model_selection import train_test_split
 from sklearn.preprocessing import StandardScaler
@@ -63,18 +64,42 @@ def test_a_copy_is_known_by_its_bytes(tmp_path, monkeypatch):
     assert (copy.name, copy.threshold, copy.audit) == ("Cleveland", 0.36, load().audit)
 
 
-def test_data_that_needs_no_split_or_scaler_imports_neither(tmp_path):
+def test_data_that_needs_no_preparing_imports_nothing_for_it(tmp_path):
     save(load(), tmp_path / "data.npz")
     code = """
 import pathlib, sys
 from gradrace.datasets import from_arrays, load, matrix, restore
-load("blobs"), load("xor"), from_arrays([[1], [2]], [0, 1]), matrix.split(5, 0)
+load(), load("blobs"), load("xor"), from_arrays([[1], [2]], [0, 1]), matrix.split(5, 0)
 data = restore(pathlib.Path("data.npz"))
 assert not {"pandas", "pyarrow"} & set(sys.modules)
 data.transform([[1] * 13])
 assert not {"chardet", "pooch", "scipy", "sklearn"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", code], check=True, cwd=tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("name", "classes"), [("digits", 10), ("diabetes", 0), ("breast_cancer", 2)]
+)
+def test_scikit_learns_data(name, classes):
+    X, y = getattr(sklearn.datasets, f"load_{name}")(return_X_y=True)
+    data = load(name, test_size=0)
+    assert_allclose(data.X[:, :-1], StandardScaler().fit_transform(X), atol=1e-10)
+    assert_array_equal(data.y, y)
+    assert len(data.classes) == classes
+
+
+def test_a_damaged_or_unwritable_cache_changes_nothing(tmp_path, monkeypatch):
+    monkeypatch.setattr("platformdirs.user_cache_path", lambda name: tmp_path / name)
+    expected = vars(load())
+    (file,) = tmp_path.glob("gradrace/data/*")
+    content = file.read_bytes()
+    np.testing.assert_equal(vars(load()), expected)
+    for place in (3, 200, len(content) // 2, len(content) - 30):
+        file.write_bytes(content[:place] + b"\xff" + content[place + 1 :])
+        np.testing.assert_equal(vars(load()), expected)
+    monkeypatch.setattr("platformdirs.user_cache_path", lambda name: file / name)
+    np.testing.assert_equal(vars(load()), expected)
 
 
 def test_blobs():

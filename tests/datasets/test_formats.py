@@ -104,9 +104,9 @@ def test_npz(read, arrays):
 def test_libsvm_is_unscaled_with_a_bias(read, pack):
     data = read(pack(LIBSVM.encode()), test_size=0.3)
     parts = train_test_split(np.column_stack([X, [1] * 6]), Y, test_size=0.3, random_state=42)
-    np.testing.assert_equal([data.X, data.X_test, data.y, data.y_test], parts)
+    np.testing.assert_equal([data.X.toarray(), data.X_test.toarray(), data.y, data.y_test], parts)
     assert data.classes == (-1, 1)
-    assert_array_equal(data.transform(X[:1]), [[0.5, 0, 3, 1]])
+    assert_array_equal(data.transform(X[:1]).toarray(), [[0.5, 0, 3, 1]])
 
 
 @pytest.mark.parametrize(
@@ -123,20 +123,20 @@ def test_a_table_with_times_is_not_libsvm(read, row):
         (LIBSVM + "+1 3:1 1:1\n", {}, "not a readable LIBSVM"),
         ("+1 1;2 2:1\n" + "-1 1:4 2:1\n+1 1:4 2:3\n" * 3, {}, "not a readable LIBSVM"),
         (LIBSVM + "+1 1:nan\n", {}, "nan or inf"),
-        (LIBSVM + "+1 2000000000:1\n", {}, "would need"),
-        (LIBSVM + "2 1:1\n", {}, "3 values.*positive=2"),
+        (LIBSVM + "2 1:1\n", {}, "single row of 2.*positive=2"),
         (LIBSVM, {"drop": "x1"}, "takes no drop"),
         (ARFF + "1,4%,2024-01-06,EU,ill\n", {}, "not a readable ARFF.*line 15"),
         (npz(X=X, y=Y.astype(object)), {}, "not a readable npz"),
         (npz(X=X, y=Y[1:]), {}, r"X \(6, 3\), y \(5,\)"),
         (npz(X=X, y=Y, X_test=X, y_test=Y), {}, "Save one matrix"),
         (npz(X=X, sick=Y, dead=Y), {}, "label=sick or label=dead"),
+        (npz(format="csr", shape=[1, 1], data=[1], indices=[0], indptr=[0, 1]), {}, "no labels"),
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 40 else "",
 )
 def test_what_a_format_cannot_give_is_refused(read, content, options, message):
     with pytest.raises(InputError, match=message):
-        read(content, **options)
+        read(content, **options).as_classes()
 
 
 FRAME = pd.DataFrame(ROWS[1:], columns=ROWS[0]).assign(c=list("uvuvvu"))
@@ -175,5 +175,5 @@ def test_a_damaged_file_gives_finite_numbers_or_a_message(read, content, edits, 
         content = content[:start] + added + content[start + removed :]
     with contextlib.suppress(InputError):
         data = read(content, **options)
-        assert np.isfinite(data.X).all()
-        assert set(data.y) == {0, 1}
+        assert all(np.isfinite(array).all() for array in data.arrays().values())
+        assert set(data.as_classes().y) == set(range(len(data.classes)))

@@ -193,15 +193,15 @@ def test_positive(read, labels, positive, y):
     ("labels", "options", "message"),
     [
         (["a", "a", "a"], {}, "'a' and nothing else"),
-        ([0, 1, 2, 0, 1], {}, "0, 1, 2: 3 values.*positive=.*row 4"),
+        ([0, 1, 2, 0, 1], {}, r"single row of 2 \(row 4\).*positive="),
         (["a", "b", "c"], {"positive": "[a,d]"}, "'a', 'b', 'c', but no 'd'"),
         ([0, 1, "#REF!", 0], {"positive": 1}, "row 4 has '#REF!'"),
-        ([0, 1, 0, 0, 0], {"test_size": 0.2}, "not both classes"),
+        ([0, 1, 0, 0, 0], {"test_size": 0.2}, "no training row of the class 1"),
     ],
 )
 def test_bad_labels(read, labels, options, message):
     with pytest.raises(InputError, match=message):
-        read(labelled(labels), **options)
+        read(labelled(labels), **options).as_classes()
 
 
 @pytest.mark.parametrize(

@@ -88,9 +88,18 @@ def test_a_label_that_is_not_last(answers, name):
 
 
 @pytest.mark.parametrize("name", ["diagnosis", "works", "null"])
-def test_a_last_column_that_is_no_label(answers, name):
-    (data,) = answers(csv(**{name: np.where(Y, "M", "B")}, age=AGE, x=X)).values()
-    assert data.y.tolist() == Y.tolist()
+def test_a_last_column_that_is_a_measurement(read, name):
+    text = csv(**{name: np.where(Y, "M", "B")}, age=AGE, x=X)
+    with pytest.raises(InputError, match=f"(?i)label={name}"):
+        read(text).as_classes()
+    assert read(text, label="x").as_numbers().y.tolist() == X.tolist()
+
+
+@pytest.mark.parametrize(("name", "label"), [("class", AGE % 3), ("y", AGE)])
+def test_a_label_of_many_values_that_is_not_last(answers, name, label):
+    found = answers(csv(**{name: label}, dose=X))
+    assert found[f"label={name}"].as_numbers().y.tolist() == label.tolist()
+    assert found["label=dose"].y.tolist() == X.tolist()
 
 
 def test_features_may_be_called_y_or_class(read):
@@ -102,9 +111,60 @@ def test_features_may_be_called_y_or_class(read):
     )
 
 
-def test_a_label_of_three_values(answers):
-    found = answers(csv(x=X, y=["a, b", "it's", "z"] * 10))
-    assert [data.y.sum() for data in found.values()] == [10, 20]
+@pytest.mark.parametrize(
+    "labels",
+    [
+        ["yes", "no"] * 14 + ["yse"] * 2,
+        ["a, b", "it's"] * 14 + ["z"] * 2,
+        ["none", "some"] * 14 + ["soem"] * 2,
+        ["yes", "no", "Y", "N", "no"] * 6,
+        ["yes", "no", "true", "false", "no"] * 6,
+        ["setosa", "versicolor"] * 12 + ["virginica"] * 4 + ["versicolour"] * 2,
+        ["red", "green", "blue"] * 9 + ["Kind"] * 3,
+    ],
+)
+def test_a_slip_in_the_label_is_no_further_class(answers, labels):
+    found = answers(csv(x=X, kind=labels), label="kind")
+    assert [len(data.classes) for data in found.values()] == [len(set(labels)), 2, 2]
+
+
+@pytest.mark.parametrize("labels", [[0, 1] * 14 + [2, 2], [1, 2, 1, 2, 9] * 6])
+def test_an_odd_number_in_the_label_is_doubted_only_as_a_class(read, labels):
+    text = csv(x=X, y=labels)
+    with pytest.raises(InputError, match=r"may be a slip.*positive=none"):
+        read(text).as_classes()
+    assert read(text).as_numbers().y.tolist() == labels
+    assert len(read(text, positive="none").as_classes().classes) == 3
+
+
+@pytest.mark.parametrize(
+    "counts",
+    [
+        {"A": 40, "B": 10, "AB": 4, "O": 45},
+        {"type 1": 50, "type 2": 40, "type 3": 4},
+        {"none": 15, "soft": 5, "hard": 4},
+        {"cp": 143, "im": 77, "imS": 2, "om": 20, "omL": 5},
+        {"-1": 30, "0": 10, "1": 30},
+    ],
+)
+def test_real_classes_are_not_asked_about(read, counts):
+    labels = np.repeat(list(counts), list(counts.values()))
+    data = read(csv(x=np.sin(range(len(labels))), y=labels)).as_classes()
+    assert [str(data.classes[int(k)]) for k in data.y] == labels.tolist()
+
+
+@pytest.mark.parametrize("gap", ["unknown", "-", "-9"])
+def test_a_gap_in_the_label_is_no_further_class(answers, gap):
+    known = Y if gap == "-9" else np.where(Y, "yes", "no")
+    found = answers(csv(x=X, y=np.where(FIRST, gap, known)))
+    assert [len(data.classes) for data in found.values()] == [2, 3]
+
+
+def test_dropping_one_class_of_several(answers):
+    kind = np.where(FIRST, "a", np.where(Y, "b", "c"))
+    found = answers(csv(x=X, lab=np.where(FIRST, np.nan, X), y=kind))
+    assert [data.classes for data in found.values()] == [tuple("abc"), tuple("abc"), tuple("bc")]
+    assert found["missing=drop"].y.tolist() == (1 - Y[4:]).tolist()
 
 
 @pytest.mark.parametrize("name", ["lab", "size, cm", 'it\'s "so"', "$(date) *"])

@@ -82,6 +82,9 @@ def test_the_audit_names_skipped_rows(read):
 def test_a_category_may_be_called_total_or_average(read):
     rows = "total,1\naverage,0\npartial,0\ntotal,0\naverage,1\npartial,1\ntotal,1\n"
     assert len(read("repair,y\n" + rows).y) == 7
+    grades = ["good", "poor"] * 10 + ["average"]
+    prices = "".join(f"{grade},{i}.5\n" for i, grade in enumerate(grades * 2))
+    assert len(read("state,price\n" + prices).y) == 42
 
 
 @pytest.mark.parametrize(

@@ -3,9 +3,10 @@
 from typing import Any
 
 from gradrace.datasets.dataset import Dataset
-from gradrace.datasets.labels import encode_labels
-from gradrace.datasets.matrix import USE_LOAD, as_array, as_matrix
-from gradrace.datasets.phrases import counted, default_names, listed, shown
+from gradrace.datasets.labels import of_array
+from gradrace.datasets.matrix import as_array, as_matrix, is_sparse
+from gradrace.datasets.names import Numbered
+from gradrace.datasets.phrases import counted, default_names
 from gradrace.errors import InputError
 
 
@@ -19,22 +20,22 @@ def from_arrays(X: object, y: object) -> Dataset:
             f"X has {counted(rows, 'row')}, but y has shape {labels.shape}. Give one label per row."
         )
     require_same_index(X, y)
-    remedy = f"Make two classes, as in y > 0, or give positive= to {USE_LOAD}."
-    target, classes = encode_labels(labels.ravel(), None, "y", remedy)
+    encoded = of_array(labels.ravel())
     names = tuple(map(str, getattr(X, "columns", ())))
-    lines = [f"{counted(rows, 'row')} × {counted(width, 'column')}, used as given."]
-    if classes != (0, 1):
-        mapping = (f"{shown(label)} as {number}" for number, label in enumerate(classes))
-        lines.append(f"Label: {listed(mapping)}.")
+    entries = f" with {matrix.size:,} entries" if is_sparse(matrix) else ""
+    lines = [f"{counted(rows, 'row')} × {counted(width, 'column')}{entries}, used as given."]
+    if encoded.classes != (0, 1):
+        lines.append(encoded.line)
     return Dataset(
         name="your data",
         X=matrix,
-        y=target,
+        y=encoded.y,
         X_test=matrix[:0],
-        y_test=target[:0],
-        columns=names or default_names(width),
+        y_test=encoded.y[:0],
+        columns=Numbered(width) if is_sparse(matrix) else names or default_names(width),
         audit={"lines": lines},
-        classes=classes,
+        classes=encoded.classes,
+        label=encoded.label,
     )
 
 

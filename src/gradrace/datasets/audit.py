@@ -5,7 +5,7 @@ from pandas.util import hash_array
 
 from gradrace.datasets.features import MANY_LEVELS, Column, Feature
 from gradrace.datasets.matrix import Floats, Mask, Rows
-from gradrace.datasets.phrases import counted, listed, rows_listed, shown
+from gradrace.datasets.phrases import counted, listed, rows_listed
 from gradrace.datasets.table import Table
 
 
@@ -20,18 +20,6 @@ def rows(table: Table, columns: list[Column], kept: Mask, imputes: bool) -> list
     if imputes and any(column.is_gap.any() for column in columns[1:]):
         lines[-1] += " Filled with the training rows' median or commonest category."
     return [*lines, *table.notes]
-
-
-def label(column: Column, y: Floats) -> str:
-    def values_of(number: int) -> str:
-        codes = column.at(y == number).distinct().tolist()
-        return listed(shown(column.levels[int(code)] if column.levels else code) for code in codes)
-
-    ones = int(y.sum())
-    return (
-        f"Label {column.name}: {values_of(1)} as 1 ({counted(ones, 'row')}, {y.mean():.1%}); "
-        f"{values_of(0)} as 0 ({counted(len(y) - ones, 'row')})."
-    )
 
 
 def columns(everything: list[Column], features: list[Feature]) -> list[str]:

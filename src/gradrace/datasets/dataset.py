@@ -1,20 +1,27 @@
 """A prepared problem: the matrices to train and test on, how they came to be, and its file."""
 
+import io
 import json
 import zipfile
-from dataclasses import asdict, dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, is_dataclass, replace
 from pathlib import Path
-from typing import Required, TypedDict
+from typing import Any, Required, TypedDict
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gradrace import files
+from gradrace.datasets import matrix
 from gradrace.datasets.features import Feature, Preparation
-from gradrace.datasets.matrix import Floats
+from gradrace.datasets.matrix import Floats, Matrix
+from gradrace.datasets.names import Numbered
+from gradrace.datasets.phrases import listed, shown
 from gradrace.datasets.spelling import Notation
 from gradrace.errors import InputError
 
 ARRAYS = ("X", "y", "X_test", "y_test")
+CSR_PARTS = ("data", "indices", "indptr")
 
 
 class Audit(TypedDict, total=False):
@@ -24,39 +31,96 @@ class Audit(TypedDict, total=False):
     sha256: str
     rows_read: int
     rows_kept: int
-    positive_rows: int
+    positive_rows: int  # for two classes
     test_rows: int
     redundant: list[str]  # columns, in a manifest
 
 
 @dataclass(frozen=True)
-class Dataset:
-    """Matrices are C-ordered float64, one row per sample. A label is its class's number, 0 or 1.
+class Label:
+    """What it takes to read the label as classes, or as numbers."""
 
-    `classes[k]` is class k's label as the user spelled it. Where `positive` merges several values
-    into a class, both labels are text that lists the values, as in ("0", "1, 2, 3, 4").
+    name: str = "y"
+    numbers: list[float] = field(default_factory=list)  # of each class, unless classes are words
+    objection: str = ""  # why it cannot be classes, and what to do
+
+    @property
+    def heading(self) -> str:
+        return f"Label {self.name}:"
+
+    def range_line(self, y: Floats) -> str:
+        return f"{self.heading} numbers from {y.min():g} to {y.max():g}, with mean {y.mean():g}."
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Matrices are float64, a row per sample: C-ordered, or CSR with sorted, distinct indices.
+
+    A label is its class's number, and `classes[k]` is class k's label as the user spelled it. Where
+    `positive` merges values into a class, both labels are text, as in ("0", "1, 2, 3, 4").
+    With no `classes`, a label is a number in its own units.
     """
 
     name: str
-    X: Floats
+    X: Matrix
     y: Floats
-    X_test: Floats
+    X_test: Matrix
     y_test: Floats
-    columns: tuple[str, ...]
+    columns: Sequence[str]
     audit: Audit = field(default_factory=lambda: Audit(lines=[]))
     threshold: float | None = None  # a published target loss for exactly this problem
     hidden: tuple[int, ...] = ()  # hidden layers, where the problem calls for a network
     classes: tuple[object, ...] = (0, 1)
     preparation: Preparation | None = None  # None for a matrix that is used with its own values
+    label: Label = field(default_factory=Label)
 
-    def __post_init__(self) -> None:
-        if (self.y == self.y[:1]).all():
+    def as_classes(self) -> "Dataset":
+        """This dataset, for a model of classes, if it can be trained on as such."""
+        if not self.classes:
+            raise InputError(self.label.objection or "This data was read as numbers, not classes.")
+        if absent := [label for k, label in enumerate(self.classes) if k not in self.y]:
             raise InputError(
-                "The training rows hold one class, not both classes. "
-                "Lower test_size (0 trains on every row), or add rows of the rarer class."
+                f"The split leaves no training row of the class {listed(map(shown, absent))}. "
+                "Lower test_size (0 trains on every row), or add rows of that class."
             )
+        return self
 
-    def transform(self, rows: object) -> Floats:
+    def as_numbers(self) -> "Dataset":
+        """With the labels in their own units, for a regression. Two words are 0 and 1."""
+        if not self.classes:
+            return self
+        if not self.label.numbers and len(self.classes) == 2:
+            return replace(self, classes=(), threshold=None)
+        if not self.label.numbers:
+            raise InputError(
+                f"This model predicts numbers, but the label {self.label.name!r} holds words: "
+                f"{listed(map(shown, self.classes))}. Give model=logistic, name a column of "
+                "numbers with label=, or say which values count as 1 with positive=."
+            )
+        y, y_test = (np.take(self.label.numbers, k.astype(np.int64)) for k in (self.y, self.y_test))
+        line = self.label.range_line(np.concatenate([y, y_test]))
+        audit = self.audit.copy()
+        audit.pop("positive_rows", None)
+        audit["lines"] = [line if s.startswith(self.label.heading) else s for s in audit["lines"]]
+        return replace(self, y=y, y_test=y_test, classes=(), threshold=None, audit=audit)
+
+    def dense(self) -> "Dataset":
+        """With dense rows, for a model that needs them, if they fit in memory."""
+        if not matrix.is_sparse(self.X):
+            return self
+        return replace(self, X=matrix.dense(self.X), X_test=matrix.dense(self.X_test))
+
+    def arrays(self) -> dict[str, NDArray[Any]]:
+        """All of its numbers. A sparse matrix has three arrays."""
+        arrays: dict[str, NDArray[Any]] = {}
+        for name in ARRAYS:
+            if matrix.is_sparse(array := getattr(self, name)):
+                arrays |= {f"{name}.{part}": getattr(array, part) for part in CSR_PARTS}
+            else:
+                arrays[name] = array
+        return arrays
+
+    def transform(self, rows: object) -> Matrix:
         """New raw rows as rows of `X`: one for each, in order, prepared as the training rows were.
 
         A DataFrame's columns are matched by name, and those that were no features are ignored.
@@ -66,31 +130,54 @@ class Dataset:
 
         if self.preparation:
             return transforming.prepared(rows, self.preparation)
-        return transforming.as_given(rows, self.columns)
+        return transforming.as_given(rows, self.columns, matrix.is_sparse(self.X))
 
 
 def save(dataset: Dataset, path: Path) -> None:
     """As arrays and JSON, with no pickle. A class's label such as a date is stored as text."""
-    arrays = {name: getattr(dataset, name) for name in ARRAYS}
     facts = {name: value for name, value in vars(dataset).items() if name not in ARRAYS}
-    facts["preparation"] = dataset.preparation and asdict(dataset.preparation)
+    text = json.dumps(facts, default=lambda x: vars(x) if is_dataclass(x) else str(x))
+    arrays: dict[str, Any] = dataset.arrays()
     with files.replacing(path) as partial, partial.open("wb") as file:
-        np.savez(file, facts=json.dumps(facts, default=str).encode(), **arrays)
+        np.savez(file, facts=text.encode(), **arrays)
 
 
 def restore(path: Path) -> Dataset:
     try:
-        with path.open("rb") as file, np.load(file, allow_pickle=False) as stored:
-            facts = json.loads(stored["facts"].item())
-            facts |= {name: tuple(facts[name]) for name in ("columns", "hidden", "classes")}
-            if fitted := facts["preparation"]:
-                features = [
-                    Feature(**fields | {"notation": Notation(**fields["notation"])})
-                    for fields in fitted.pop("features")
-                ]
-                facts["preparation"] = Preparation(**fitted, features=features)
-            return Dataset(**facts, **{name: stored[name] for name in ARRAYS})
-    except (OSError, EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile) as error:
+        with zipfile.ZipFile(path) as archive:
+            # Reading a member whole makes zipfile test its checksum.
+            stored = {
+                name.removesuffix(".npy"): np.load(io.BytesIO(archive.read(name)))
+                for name in archive.namelist()
+            }
+        facts = _facts(json.loads(stored["facts"].item()))
+        for name in ("X", "X_test"):
+            if name not in stored:
+                from scipy.sparse import csr_array
+
+                data, indices, indptr = (stored[f"{name}.{part}"] for part in CSR_PARTS)
+                shape = len(indptr) - 1, len(facts["columns"])
+                stored[name] = csr_array((data, indices, indptr), shape)
+        return Dataset(**facts, **{name: stored[name] for name in ARRAYS})
+    except Exception as error:  # on damaged bytes, zipfile raises errors of any type
         raise InputError(
             f"{path} is missing, damaged or not a prepared dataset. Prepare the data again."
         ) from error
+
+
+def _facts(stored: dict[str, Any]) -> dict[str, Any]:
+    """The records and tuples that JSON has turned into objects and lists."""
+    columns = stored["columns"]
+    facts = stored | {
+        "columns": Numbered(**columns) if isinstance(columns, dict) else tuple(columns),
+        "hidden": tuple(stored["hidden"]),
+        "classes": tuple(stored["classes"]),
+        "label": Label(**stored["label"]),
+    }
+    if fitted := stored["preparation"]:
+        features = [
+            Feature(**fields | {"notation": Notation(**fields["notation"])})
+            for fields in fitted["features"]
+        ]
+        facts["preparation"] = Preparation(**fitted | {"features": features})
+    return facts

@@ -1,15 +1,26 @@
-"""From a label's distinct values to classes. Files and arrays share this rule."""
+"""From a label's distinct values to classes, or to a measurement. Files and arrays share this."""
 
 import re
-from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from gradrace.datasets.dataset import Label
 from gradrace.datasets.matrix import Floats
-from gradrace.datasets.options import as_typed, folded, items
-from gradrace.datasets.phrases import listed, plain, shown
+from gradrace.datasets.options import as_typed, is_none, items
+from gradrace.datasets.phrases import counted, listed, plain, shown
+from gradrace.datasets.tally import (
+    FEW_CLASSES,
+    Key,
+    Tally,
+    comparable,
+    is_measurement,
+    lone_classes,
+    strays,
+    tally_of,
+)
 from gradrace.errors import InputError
 
 # These mean 0 even where they sort last, as in ja/nein or +/-.
@@ -18,74 +29,125 @@ NEGATION = re.compile(r"(?:^|[ _])(?:no|not|non|never|without|nicht|keine?|\w+n'
 NEGATING_PREFIXES = ("no", "not", "non", "un", "in", "im", "ir", "il", "dis")
 # YAML turns yes and no into booleans before they get here.
 SPELLINGS = {True: ("true", "yes", "on", 1.0), False: ("false", "no", "off", 0.0)}
-MOST_GRADES = 20  # a label with more values is a measurement, so none is offered as positive
-
-Key = float | str
+REGRESSION = "To fit its numbers, give model=least_squares."
 
 
-def encode_labels(
-    y: NDArray[Any], positive: object, what: str, remedy: str = ""
-) -> tuple[Floats, tuple[object, ...]]:
-    """Each row's class, and each class's label. `remedy` is for a label with too many values."""
-    if y.dtype.kind in "biuf" and positive is None:
+@dataclass(frozen=True)
+class Labels:
+    """A label as `Dataset` holds it."""
+
+    y: Floats
+    label: Label
+    members: tuple[list[Any], ...] = ()  # each class's values
+
+    @property
+    def classes(self) -> tuple[object, ...]:
+        if all(len(values) == 1 for values in self.members):
+            return tuple(values[0] for values in self.members)
+        return tuple(listed(values, 10) for values in self.members)
+
+    @property
+    def line(self) -> str:
+        """For the audit."""
+        if not self.members:
+            return self.label.range_line(self.y)
+        names = [listed(map(shown, values)) for values in self.members]
+        if len(names) > 2:
+            counts = np.bincount(self.y.astype(np.int64))
+            sizes = (f"{name} ({count:,})" for name, count in zip(names, counts, strict=True))
+            return f"{self.label.heading} {len(names):,} classes, with rows: {listed(sizes, 12)}."
+        ones, rows = int(self.y.sum()), len(self.y)
+        return (
+            f"{self.label.heading} {names[1]} as 1 ({counted(ones, 'row')}, {ones / rows:.1%}); "
+            f"{names[0]} as 0 ({counted(rows - ones, 'row')})."
+        )
+
+
+def of_array(y: NDArray[Any]) -> Labels:
+    """An array is taken as meant, so only what cannot be classes is objected to."""
+    remedy = "For classes, pass them as text, or make two, as in y > 0."
+    if y.dtype.kind in "biuf":  # the usual cases need no tally, which can cost more than a run
         zeros, ones = np.count_nonzero(y == 0), np.count_nonzero(y == 1)
         if zeros and ones and zeros + ones == len(y):
-            return y.astype(np.float64, copy=False), tuple(np.array([0, 1], y.dtype).tolist())
-    import pandas as pd
+            zero, one = np.array([0, 1], y.dtype).tolist()
+            return Labels(y.astype(np.float64, copy=False), Label(), ([zero], [one]))
+        if np.isinf(y).any():
+            raise InputError(f"y is infinite at index {np.isinf(y).argmax()}. Remove such rows.")
+        first = np.unique(y[:100]).astype(np.float64)
+        if len(first) > 2 and (first % 1).any() and not np.isnan(y).any():
+            objection = f"The label 'y' is a measurement, not classes. {REGRESSION} {remedy}"
+            return Labels(np.ascontiguousarray(y, np.float64), Label(objection=objection))
+    tally = tally_of("y", y, np.arange(len(y)))
+    if objection := _one_class(tally) or _not_classes(tally, is_meant=False):
+        return _as_measured(tally, objection, remedy if is_measurement(tally) else "")
+    return _as_classes(tally, None)
 
-    codes, distinct = pd.factorize(y, sort=y.dtype != object)
-    if codes.min() < 0:
-        raise InputError(f"y is missing (NaN) at index {codes.argmin()}. Remove unlabelled rows.")
-    values = distinct.tolist()
-    numbers = class_numbers(values, positive, what, remedy or offer_positive(values))
-    return numbers[codes], class_labels(values, numbers)
+
+def of_file(tally: Tally, positive: object, advice: str = "", asks: bool = True) -> Labels:
+    """`advice` names other labels. `asks` is whether values that look like slips are doubted."""
+    if objection := _one_class(tally):
+        raise InputError(f"{objection} {advice}".strip())
+    keep_all = "positive=none"
+    if any(map(is_none, tally.values[-FEW_CLASSES:])):  # that would choose the class called none
+        keep_all = as_typed("positive")
+    is_meant = positive is not None
+    if is_meant and items(positive) and not (is_none(positive) and keep_all == "positive=none"):
+        return _as_classes(tally, positive)
+    objection = _not_classes(tally, is_meant)
+    if not objection and asks and not is_meant and (doubtful := strays(tally)):
+        places = listed(map(tally.place, doubtful), 3)
+        objection = f"{tally.found}, where {places} may be a slip and no class. If so, mend it."
+    if not objection:
+        return _as_classes(tally, None)
+    remedies = [_offer_positive(tally), advice]
+    if not lone_classes(tally):
+        remedies.insert(0, f"If each value is a class, give {keep_all}.")
+    return _as_measured(tally, objection, " ".join(filter(None, remedies)))
 
 
-def class_numbers(values: Sequence[object], positive: object, what: str, remedy: str) -> Floats:
-    """The class of each distinct value."""
-    keys = [comparable(value) for value in values]
-    found = f"{what} holds {listed(map(shown, values), 10)}"
-    distinct = set(keys)
-    if len(distinct) < 2:
-        raise InputError(
-            f"{found} and nothing else. Add rows of a second class, or take another label."
-        )
+def _one_class(tally: Tally) -> str:
+    return f"{tally.found} and nothing else. Add a second class." if len(tally.values) < 2 else ""
+
+
+def _not_classes(tally: Tally, is_meant: bool) -> str:
+    if is_measurement(tally) and not is_meant:
+        return f"{tally.found}: a measurement, not classes."
+    return lone_classes(tally)
+
+
+def _as_measured(tally: Tally, objection: str, remedy: str) -> Labels:
+    """Numbers that are no classes may still suit a model. Words suit none."""
+    if tally.numbers is None:
+        raise InputError(f"{objection} {remedy}".strip())
+    label = Label(tally.name, objection=f"{objection} {REGRESSION} {remedy}".strip())
+    return Labels(tally.numbers[tally.codes], label)
+
+
+def _as_classes(tally: Tally, positive: object) -> Labels:
+    keys = list(map(comparable, tally.values))
     if positive is not None:
-        chosen = _chosen(distinct, positive, found)
-    elif len(distinct) == 2:
-        chosen = {max(distinct, key=lambda key: _positivity(key, distinct))}
+        chosen = _chosen(set(keys), positive, tally.found)
+        class_of = [int(key in chosen) for key in keys]
+    elif len(keys) == 2:
+        later = max(keys, key=lambda key: _positivity(key, set(keys)))
+        class_of = [int(key == later) for key in keys]
     else:
-        raise InputError(f"{found}: {len(distinct):,} values, not two. {remedy}")
-    return np.array([key in chosen for key in keys], dtype=np.float64)
+        class_of = list(range(len(keys)))
+    members: tuple[list[Any], ...] = tuple([] for _ in set(class_of))
+    for value, number in zip(tally.values, class_of, strict=True):
+        members[number].append(value)
+    numbers = []
+    if positive is None and tally.numbers is not None:
+        numbers = tally.numbers[np.argsort(class_of)].tolist()
+    return Labels(np.array(class_of, np.float64)[tally.codes], Label(tally.name, numbers), members)
 
 
-def class_labels(values: Sequence[object], numbers: Floats) -> tuple[object, ...]:
-    """What `Dataset.classes` holds, given the distinct values and the class of each."""
-    members: list[dict[Key, object]] = [{}, {}]
-    for value, number in zip(values, numbers, strict=True):
-        members[int(number)].setdefault(comparable(value), value)
-    spelled = [list(group.values()) for group in members]
-    if all(len(group) == 1 for group in spelled):
-        return tuple(group[0] for group in spelled)
-    return tuple(listed(group, 10) for group in spelled)
-
-
-def offer_positive(values: Sequence[object]) -> str:
-    """Advice for a label with more than two values."""
-    if not 2 < len(values) <= MOST_GRADES:
+def _offer_positive(tally: Tally) -> str:
+    if len(tally.values) > FEW_CLASSES or is_measurement(tally):
         return ""
-    names = [plain(value) for value in values]
+    names = [plain(value) for value in tally.values]
     one, several = as_typed("positive", names[-1]), as_typed("positive", *names[1:])
-    return f"Say which count as 1, as in {one} or {several}."
-
-
-def comparable(value: object) -> Key:
-    """What values are compared by, so that 1 is 1.0 and 1,0, and "Yes " is "yes"."""
-    text = folded(value)
-    try:
-        return float(text.replace(",", ".")) if any(map(str.isdigit, text)) else text
-    except ValueError:
-        return text
+    return f"For two classes, say which values count as 1, as in {one} or {several}."
 
 
 def _positivity(key: Key, both: set[Key]) -> tuple[bool, bool, bool, Key]:

@@ -4,17 +4,14 @@ import io
 import re
 
 import numpy as np
-import pandas as pd
 
-from gradrace.datasets import audit, matrix
+from gradrace.datasets import audit, labels, matrix
 from gradrace.datasets.dataset import Dataset
-from gradrace.datasets.features import Column
-from gradrace.datasets.labels import encode_labels
+from gradrace.datasets.names import Numbered
 from gradrace.datasets.options import Options
-from gradrace.datasets.phrases import default_names
 from gradrace.datasets.reading.typed import readable
-from gradrace.datasets.table import SMALLER
-from gradrace.errors import InputError, require_memory
+from gradrace.datasets.tally import tally_of
+from gradrace.errors import InputError
 
 # A label, or several, and then index:value pairs. One such line tells the format, so that a damaged
 # line before it is refused, and not read as a table's.
@@ -33,24 +30,26 @@ def load_libsvm(name: str, raw: bytes, options: Options) -> Dataset:
         sparse, values = load_svmlight_file(io.BytesIO(raw.removeprefix(b"\xef\xbb\xbf")))
     if not (np.isfinite(sparse.data).all() and np.isfinite(values).all()):
         raise InputError("This LIBSVM file holds nan or inf. Mend or remove those lines.")
-    y, classes = encode_labels(pd.to_numeric(values, downcast="integer"), options.positive, "y")
-
+    is_whole = (values == values.round()).all() and np.abs(values).max() < 2**53
     rows, width = sparse.shape
-    # The matrix is copied once, and each column has a name.
-    require_memory((16 * rows + 100) * width, f"{rows:,} rows × {width:,} columns", SMALLER)
+    tally = tally_of("y", values.astype(np.int64) if is_whole else values, np.arange(1, rows + 1))
+    encoded = labels.of_file(tally, options.positive, asks=False)
+
+    X = matrix.with_bias(matrix.as_matrix(sparse))
     train, test = matrix.split(rows, options.test_size)
     lines = [
         f"Rows: {rows:,} read as LIBSVM, with {sparse.nnz:,} entries.",
-        audit.label(Column("y", values), y),
-        audit.shapes(train, test, width + 1, "unscaled"),
+        encoded.line,
+        audit.shapes(train, test, width + 1, "sparse and unscaled"),
     ]
     return Dataset(
         name=name,
-        X=matrix.with_bias(sparse[train].toarray()),
-        y=y[train],
-        X_test=matrix.with_bias(sparse[test].toarray()),
-        y_test=y[test],
-        columns=(*default_names(width), "bias"),
+        X=X[train],
+        y=encoded.y[train],
+        X_test=X[test],
+        y_test=encoded.y[test],
+        columns=Numbered(width + 1, has_bias=True),
         audit={"lines": lines},
-        classes=classes,
+        classes=encoded.classes,
+        label=encoded.label,
     )

@@ -6,16 +6,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gradrace import files
-from gradrace.datasets import cleveland, synthetic
+from gradrace.datasets import builtin, cleveland, synthetic
 from gradrace.datasets.dataset import Dataset
-from gradrace.datasets.options import Options, folded
+from gradrace.datasets.matrix import check_bytes
+from gradrace.datasets.options import Options
 from gradrace.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
 
 GENERATED = {"blobs": synthetic.blobs, "xor": synthetic.xor}
-CHOICES = "Give cleveland, blobs, xor, or a CSV, xlsx, Parquet, ARFF, npz or LIBSVM file."
+NAMES = ", ".join([*builtin.NAMES, *GENERATED])
+CHOICES = f"Give {NAMES}, or a CSV, xlsx, Parquet, ARFF, npz or LIBSVM file."
 
 
 def load(
@@ -34,9 +36,11 @@ def load(
     """Read a table, then encode, split and scale it, and add a bias column last.
 
     Args:
-        data: "cleveland", "blobs", "xor", a file's path or a DataFrame.
+        data: A file's path, a DataFrame, or one of "cleveland", "digits", "diabetes",
+            "breast_cancer", "blobs" and "xor".
         label: The column to predict. By default, the last.
         positive: The label's value, or list of values, that counts as 1.
+            "none" makes each value a class.
         drop: A column, or list of columns, to leave out. "none" keeps one that counts the rows.
         missing: "drop" leaves out rows with gaps, and "impute" fills the gaps.
             By default they are left out, unless they are over a third of the rows.
@@ -51,6 +55,8 @@ def load(
         return _generated(data, options)
     if isinstance(data, str) and data == "cleveland":
         return _from_file(cleveland.PACKAGED, options)
+    if isinstance(data, str) and data in builtin.NAMES:
+        return builtin.load_builtin(data, options)
     if isinstance(data, str | os.PathLike):
         return _from_file(Path(os.path.expanduser(data)), options)  # noqa: PTH111 (never raises)
     return _from_frame(data, options)
@@ -78,15 +84,15 @@ def _from_frame(frame: object, options: Options) -> Dataset:
 
 
 def _from_file(path: Path, options: Options) -> Dataset:
-    # Arrow takes a tenth of a second to import, which callers with arrays need not pay.
-    from gradrace.datasets.table import check_bytes
-
     try:
         if not path.is_file():
             raise InputError(f"{'a folder' if path.is_dir() else 'no such file'}. {CHOICES}")
         check_bytes(path.stat().st_size)
         digest = files.sha256(path)
-        dataset = _cleveland(options) if digest == cleveland.SHA256 else _read(path, options)
+        if digest == cleveland.SHA256:
+            dataset = builtin.load_builtin("cleveland", options)
+        else:
+            dataset = _read(path, options)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}. Check the path and its rights.") from error
     except InputError as error:
@@ -96,6 +102,7 @@ def _from_file(path: Path, options: Options) -> Dataset:
 
 
 def _read(path: Path, options: Options) -> Dataset:
+    # Arrow and pandas are slow to import, which callers with arrays or built-in data need not pay.
     from gradrace.datasets.libsvm import LIBSVM, load_libsvm
     from gradrace.datasets.prepare import prepare
     from gradrace.datasets.reading.formats import read_bytes, read_table
@@ -106,15 +113,3 @@ def _read(path: Path, options: Options) -> Dataset:
     table = read_table(raw, options)
     del raw  # frees its memory for the matrix
     return prepare(path.name, table, options)
-
-
-def _cleveland(options: Options) -> Dataset:
-    from gradrace.datasets.prepare import prepare
-    from gradrace.datasets.reading.delimited import read_delimited
-    from gradrace.datasets.table import named
-
-    table = named(read_delimited(cleveland.PACKAGED.read_bytes()), cleveland.COLUMNS.split())
-    threshold = None if options.changed else cleveland.THRESHOLD
-    if options.positive is None and folded(options.label or "num") == "num":
-        options = replace(options, positive=cleveland.DISEASED)
-    return replace(prepare("Cleveland", table, options), threshold=threshold)

@@ -1,27 +1,36 @@
 """What is done to any matrix: taking it in, the split, the scaling and the bias.
 
-scikit-learn takes over a second to import, so only the functions that call it import it.
+scikit-learn and SciPy are slow to import, so only the functions that call them import them.
 """
 
 import math
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gradrace.errors import InputError
+from gradrace.errors import InputError, require_memory
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 Rows = NDArray[np.int64]
 Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
+Matrix: TypeAlias = "Floats | csr_array"
+SMALLER = "Use a sample of the rows, or fewer columns."
 USE_LOAD = "gradrace.load(frame, label=...)"
 BLOCK_CELLS = 2**18  # a block of rows this large stays in the cache, and its copies cost little
 
 
+def is_sparse(X: object) -> bool:
+    return hasattr(X, "tocsr")
+
+
 def as_array(value: object, name: str) -> NDArray[Any]:
-    if hasattr(value, "toarray"):
-        raise InputError(f"{name} is sparse, and gradrace takes dense data. Pass {name}.toarray().")
+    if is_sparse(value):
+        raise InputError(f"{name} is sparse. Pass {name}.toarray().")
     if isinstance(value, np.ma.MaskedArray) and value.mask.any():
         raise InputError(f"{name} has masked values. Fill them in or remove their rows.")
     try:
@@ -30,9 +39,9 @@ def as_array(value: object, name: str) -> NDArray[Any]:
         raise InputError(f"{name} is not an array with rows of one length: {error}") from error
 
 
-def as_matrix(X: object) -> Floats:
-    array = as_array(X, "X")
-    if array.ndim != 2 or array.size == 0:
+def as_matrix(X: Any) -> Matrix:
+    array = X if is_sparse(X) else as_array(X, "X")
+    if array.ndim != 2 or 0 in array.shape:
         raise InputError(
             f"X has shape {array.shape}. It needs a row per sample and a column per feature, "
             "at least one of each. For a single feature, pass X.reshape(-1, 1)."
@@ -40,11 +49,51 @@ def as_matrix(X: object) -> Floats:
     try:
         if array.dtype.kind not in "biufO":
             raise TypeError(f"its type is {array.dtype}")
-        return np.ascontiguousarray(array, dtype=np.float64)
+        return as_csr(array) if is_sparse(array) else np.ascontiguousarray(array, np.float64)
     except (TypeError, ValueError) as error:
         raise InputError(
             f"X must hold real numbers only ({error}). For text columns and gaps, use {USE_LOAD}."
         ) from error
+
+
+def as_csr(X: Any) -> "csr_array":
+    """With sorted indices and no duplicates. It shares X's arrays where they need no change."""
+    from scipy.sparse import csr_array
+
+    given = csr_array(X)
+    given.check_format()  # compiled code would follow a bad index out of bounds
+    index = np.int32 if max(given.nnz, *given.shape) < 2**31 else np.int64
+    data = np.ascontiguousarray(given.data, np.float64)
+    indices, indptr = (np.ascontiguousarray(part, index) for part in (given.indices, given.indptr))
+    rows = csr_array((data, indices, indptr), given.shape)
+    if not rows.has_canonical_format:
+        rows = rows.copy()
+        rows.sum_duplicates()
+    return rows
+
+
+def dense(X: Matrix) -> Floats:
+    if isinstance(X, np.ndarray):
+        return X
+    rows, width = X.shape
+    what = f"This model takes dense rows, and {rows:,} rows × {width:,} columns"
+    require_memory(8 * rows * width, what, "Choose a linear model, or use less of the data.")
+    return np.asarray(X.toarray())
+
+
+def require_finite(X: Matrix) -> None:
+    values = X if isinstance(X, np.ndarray) else X.data
+    if np.isfinite(values.min(initial=0)) and np.isfinite(values.max(initial=0)):
+        return
+    first = np.isfinite(values).argmin()
+    if isinstance(X, np.ndarray):
+        row, column = np.unravel_index(first, X.shape)
+    else:
+        row, column = np.searchsorted(X.indptr, first, "right") - 1, X.indices[first]
+    raise InputError(
+        f"X[{row}, {column}] is {values.flat[first]}. Drop or fill such cells, "
+        "or let gradrace.load(frame) do it."
+    )
 
 
 def split(count: int, test_size: float) -> tuple[Rows, Rows]:
@@ -75,11 +124,26 @@ def fit_scaler(X: Floats) -> tuple[Floats, Floats]:
     return mean, scaler.scale_
 
 
-def with_bias(X: Floats) -> Floats:
-    return np.column_stack([X, np.ones(len(X))])
+def with_bias(X: Matrix) -> Matrix:
+    ones = np.ones((X.shape[0], 1))
+    if isinstance(X, np.ndarray):
+        return np.column_stack([X, ones])
+    from scipy.sparse import csr_array, hstack
+
+    return as_csr(hstack([X, csr_array(ones)], format="csr"))
 
 
 def blocks(rows: int, columns: int) -> Iterator[slice]:
     size = max(1024, BLOCK_CELLS // columns)
     for start in range(0, rows, size):
         yield slice(start, min(start + size, rows))
+
+
+def check_bytes(size: int) -> None:
+    """Reading holds up to four copies of a file's text."""
+    require_memory(4 * size, f"Reading {size / 1e6:,.0f} MB", SMALLER)
+
+
+def check_cells(rows: int, columns: int) -> None:
+    """A cell is held as text, as a number and in the matrix, and copied once on the way."""
+    require_memory(32 * rows * columns, f"{rows:,} rows × {columns:,} columns", SMALLER)

@@ -9,7 +9,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gradrace.datasets.features import Column
-from gradrace.datasets.labels import comparable
 from gradrace.datasets.matrix import Floats, Mask
 from gradrace.datasets.phrases import shown
 from gradrace.datasets.spelling import (
@@ -22,6 +21,7 @@ from gradrace.datasets.spelling import (
     Notation,
 )
 from gradrace.datasets.table import Table, is_text, matches
+from gradrace.datasets.tally import comparable
 from gradrace.errors import InputError
 
 LARGEST = 1e150  # its square still fits a float

@@ -8,12 +8,13 @@ from gradrace.datasets import audit, labels, matrix, questions
 from gradrace.datasets.columns import left_out, read_feature, read_label
 from gradrace.datasets.dataset import Audit, Dataset
 from gradrace.datasets.features import Column, Feature, Preparation, encode, fit_feature
-from gradrace.datasets.matrix import Floats
+from gradrace.datasets.matrix import Mask
 from gradrace.datasets.numeric import decimal_mark
 from gradrace.datasets.options import Options, is_none, items
-from gradrace.datasets.phrases import listed, shown
+from gradrace.datasets.phrases import listed
 from gradrace.datasets.reading.totals import without_totals
 from gradrace.datasets.table import Table, distinct, printable
+from gradrace.datasets.tally import tally_of
 from gradrace.errors import InputError, require_memory
 
 SCALING = {"train": "scaled on the training rows", "all": "scaled on all rows"}
@@ -24,13 +25,18 @@ def prepare(name: str, table: Table, options: Options) -> Dataset:
     used = [column for column in columns if not column.left_out]
     questions.check_label(label, used, options)
     questions.check_gaps(table, label, used, options)
-    y, classes = _encode_label(table, label, used, options.positive)
 
     imputes = options.missing == "impute"
-    kept = ~np.any([column.is_gap for column in ([label] if imputes else [label, *used])], axis=0)
-    questions.check_dropped(table, Column(label.name, y), used, kept, options)
+    labelled = ~label.is_gap
+    kept = labelled if imputes else ~np.any([column.is_gap for column in (label, *used)], axis=0)
+    encoded = _encode_label(table, label, labelled, used, options.positive)
+    questions.check_dropped(table, encoded, labelled, used, kept, options)
+    if len(encoded.members) == 2 or kept.sum() == labelled.sum():
+        encoded = replace(encoded, y=encoded.y[kept[labelled]])
+    else:  # fewer rows may hold fewer classes
+        encoded = _encode_label(table, label, kept, used, options.positive)
     lines = audit.rows(table, [label, *used], kept, imputes)
-    y, used = y[kept], [column.at(kept) for column in used]
+    y, used = encoded.y, [column.at(kept) for column in used]
 
     train, test = matrix.split(len(y), options.test_size)
     features = [fit_feature(column, train, imputes) for column in used]
@@ -48,11 +54,14 @@ def prepare(name: str, table: Table, options: Options) -> Dataset:
     X /= scale
 
     lines += [
-        audit.label(label.at(kept), y),
+        encoded.line + (" To make two of them, give positive=." if encoded.members[2:] else ""),
         *audit.columns([label, *columns], features),
         audit.repeats(used, y, train, test),
         audit.shapes(train, test, X.shape[1], SCALING[options.scale_on]),
     ]
+    counts = Audit(lines=lines, rows_read=len(kept), rows_kept=len(y), test_rows=len(test))
+    if len(encoded.members) == 2:
+        counts["positive_rows"] = int(y.sum())
     return Dataset(
         name=name,
         X=X[: len(train)],
@@ -60,14 +69,9 @@ def prepare(name: str, table: Table, options: Options) -> Dataset:
         X_test=X[len(train) :],
         y_test=y[test],
         columns=(*distinct(["bias", *outputs])[1:], "bias"),  # the bias keeps its name
-        audit=Audit(
-            lines=lines,
-            rows_read=len(kept),
-            rows_kept=len(y),
-            positive_rows=int(y.sum()),
-            test_rows=len(test),
-        ),
-        classes=classes,
+        audit=counts,
+        classes=encoded.classes,
+        label=encoded.label,
         preparation=Preparation(
             header=table.cells.column_names,
             label=label.name,
@@ -106,28 +110,23 @@ def _dropped(table: Table, drop: object) -> list[str]:
 
 
 def _encode_label(
-    table: Table, label: Column, features: list[Column], positive: object
-) -> tuple[Floats, tuple[object, ...]]:
-    """Each row's class, which is NaN where it has no label, and each class's label."""
-    labelled = np.flatnonzero(~label.is_gap)
-    what = f"The label column {label.name!r}"
-    if not len(labelled):
-        raise InputError(f"{what} is empty. {questions.offer_labels(features)}")
-    codes, position, counts = np.unique(
-        label.values[labelled], return_inverse=True, return_counts=True
-    )
-    values = label.levels or codes.tolist()
-    remedy = questions.offer_labels(features) if len(values) > 2 else ""
-    if offer := labels.offer_positive(values):
-        rarest = int(counts.argmin())
-        row = table.rows[np.argmax(label.values == codes[rarest])]
-        remedy = f"{offer} {remedy} The rarest, {shown(values[rarest])}, is first in row {row}."
-    numbers = labels.class_numbers(values, positive, what, remedy)
-    y = np.full(len(label.values), np.nan)
-    y[labelled] = numbers[position]
-    rows_by_value = np.split(labelled[np.argsort(position, stable=True)], counts.cumsum()[:-1])
-    spelled = table.spellings(label.name, [rows[:100] for rows in rows_by_value])
-    return y, labels.class_labels(spelled, numbers)
+    table: Table, label: Column, rows: Mask, features: list[Column], positive: object
+) -> labels.Labels:
+    """The labels of these rows, with classes spelled as the user has them."""
+    advice = questions.offer_labels(features)
+    if not rows.any():
+        raise InputError(f"The label column {label.name!r} is empty. {advice}")
+    cells = label.values[rows]
+    if label.levels:
+        cells = np.array(label.levels, object)[cells.astype(np.int64)]
+    tally = tally_of(label.name, cells, table.rows[rows])
+    encoded = labels.of_file(tally, positive, advice)
+    if not encoded.members:
+        return encoded
+    by_value = np.flatnonzero(rows)[np.argsort(tally.codes, stable=True)]
+    groups = [group[:100] for group in np.split(by_value, tally.counts.cumsum()[:-1])]
+    spelled = dict(zip(tally.values, table.spellings(label.name, groups), strict=True))
+    return replace(encoded, members=tuple([spelled[v] for v in each] for each in encoded.members))
 
 
 def _check_size(table: Table, features: list[Feature], rows: int, width: int) -> None:

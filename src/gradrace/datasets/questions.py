@@ -6,13 +6,17 @@ Each question names the cause, and the key that settles each reading.
 import re
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from gradrace.datasets.features import Column
+from gradrace.datasets.labels import Labels
 from gradrace.datasets.matrix import Mask
 from gradrace.datasets.options import Options, as_typed, folded
 from gradrace.datasets.phrases import counted, either, listed, plain
+from gradrace.datasets.spelling import NUMERIC_GAPS
 from gradrace.datasets.table import Table
+from gradrace.datasets.tally import FEW_CLASSES
 from gradrace.errors import InputError
 
 SURE_LABEL = re.compile(r"target|label")
@@ -20,6 +24,8 @@ LIKELY_LABEL = re.compile(
     r"y|class|diagnosis|response|result|survived|churn(ed)?"
     r"|(.*[\W_])?(target|label|outcome)s?([\W_].*)?"
 )
+TWO, SEVERAL, MEASURED = range(3)
+UNKNOWN = {"unknown", "unk", "unlabeled", "unlabelled", "tbd", *NUMERIC_GAPS} - {"none"}
 # -1 is not among them, as clean files use it for "never" and the like.
 GAP_CODES = [
     *(-float(digit * length) for digit in "789" for length in range(1, 8)),
@@ -32,28 +38,33 @@ def check_label(last: Column, features: list[Column], options: Options) -> None:
     """Ask before taking the last column for the label, where another is named more like one."""
     if options.label is not None:
         return
-    rivals = [
-        column
-        for column in features
-        if _label_rank(column.name) > _label_rank(last.name)
-        and (_label_rank(column.name) == 2 or _could_be_label(column))
-    ]
-    if not rivals:
+    has_x = any(folded(column.name) == "x" for column in features)
+
+    def is_rival(column: Column) -> bool:
+        rank = _label_rank(column.name)
+        if rank <= _label_rank(last.name):
+            return False
+        if has_x and folded(column.name) == "y" and _breadth(column) == MEASURED:
+            return False  # a coordinate
+        return rank == 2 or _breadth(column) <= _breadth(last)
+
+    if not (rivals := list(filter(is_rival, features))):
         return
     cause = f"{rivals[0].name!r} is named like a label, but the last column is {last.name!r}"
-    if _could_be_label(last) or options.positive is not None:
-        rivals.append(last)
-    else:
+    if _breadth(last) != TWO:
         cause += f", which has {counted(len(last.distinct()), 'value')}"
+    if _breadth(last) != MEASURED or not last.levels or options.positive is not None:
+        rivals.append(last)
     raise InputError(f"{cause}. Say which column to predict: {_label_keys(rivals)}.")
 
 
 def offer_labels(features: list[Column]) -> str:
-    """Advice for a label that is none: the columns that could be, those of words first."""
-    candidates = sorted(filter(_could_be_label, features), key=lambda column: not column.levels)
+    """Advice for a label that is none: the columns that could be, the likeliest first."""
+    candidates = [column for column in features if _breadth(column) != MEASURED]
+    candidates.sort(key=lambda column: (_breadth(column), not column.levels))
     if not candidates:
         return "To predict another column, give its name as label."
-    return f"To predict a column of two values, give {_label_keys(candidates[:3])}."
+    return f"To predict another column, give its name, as in {_label_keys(candidates[:3])}."
 
 
 def _label_rank(name: str) -> int:
@@ -61,8 +72,14 @@ def _label_rank(name: str) -> int:
     return sum(bool(pattern.fullmatch(folded(name))) for pattern in (SURE_LABEL, LIKELY_LABEL))
 
 
-def _could_be_label(column: Column) -> bool:
-    return len(column.distinct()) == 2
+def _breadth(column: Column) -> int:
+    """What kind of label the column would make."""
+    if not column.levels and len(np.unique(column.values[:1000])) > FEW_CLASSES + 1:
+        return MEASURED  # without sorting a long column
+    values = column.distinct()
+    if len(values) == 2:
+        return TWO
+    return SEVERAL if 2 < len(values) <= FEW_CLASSES and not (values % 1).any() else MEASURED
 
 
 def _label_keys(columns: list[Column]) -> str:
@@ -73,8 +90,11 @@ def check_gaps(table: Table, label: Column, features: list[Column], options: Opt
     """Ask about values that may mean "missing". Any value of `gaps` is the answer."""
     if options.gaps is not None:
         return
-    columns = features if _could_be_label(label) else [*features, label]
-    found = {column.name: _doubtful_gaps(table, column) for column in columns}
+    found = {column.name: _doubtful_gaps(table, column) for column in features}
+    if _breadth(label) != TWO:
+        words = label.levels if options.positive is None else ()
+        unknown = [word for word in words if folded(word) in UNKNOWN]
+        found[label.name] = unknown or _doubtful_gaps(table, label)
     codes = list(dict.fromkeys(code for own in found.values() for code in own))
     if not codes:
         return
@@ -109,18 +129,22 @@ def _doubtful_gaps(table: Table, column: Column) -> list[str]:
 
 
 def check_dropped(
-    table: Table, label: Column, features: list[Column], kept: Mask, options: Options
+    table: Table,
+    labels: Labels,
+    labelled: Mask,
+    features: list[Column],
+    kept: Mask,
+    options: Options,
 ) -> None:
-    """Ask before dropping over a third of the rows, and never drop a whole class."""
-    labelled = ~label.is_gap
+    """Ask before dropping over a third of the rows or a whole class, and never leave just one."""
 
-    def keeps_classes(rows: Mask) -> bool:
-        return len(label.at(rows).distinct()) > 1
+    def values(rows: Mask) -> int:
+        return len(pd.unique(labels.y[rows[labelled]]))
 
     def is_enough(rows: Mask) -> bool:
-        return keeps_classes(rows) and 3 * rows.sum() >= 2 * labelled.sum()
+        return 3 * rows.sum() >= 2 * labelled.sum() and values(rows) >= max(2, len(labels.members))
 
-    if is_enough(kept) or (options.missing == "drop" and keeps_classes(kept)):
+    if is_enough(kept) or (options.missing == "drop" and values(kept) > 1):
         return
     gaps = {column.name: column.is_gap for column in features}
     fullest_first = sorted(gaps, key=lambda name: gaps[name].sum())
@@ -134,10 +158,11 @@ def check_dropped(
     if len(sparse) < len(features) and len(sparse) <= 50:
         key = table.drop_key(*(name for name in gaps if name in sparse))
         remedies.insert(0, f"leave sparse columns out with {key}")
-    if keeps_classes(kept):
+    if values(kept) > 1:
         remedies.append("accept the loss with missing=drop")
     counts = (f"{name} ({gaps[name].sum():,})" for name in fullest_first[::-1] if gaps[name].any())
+    loses_class = ", and not every class" if 0 < values(kept) < len(labels.members) else ""
     raise InputError(
-        f"Dropping rows with gaps leaves {kept.sum():,} of {len(kept):,}. "
+        f"Dropping rows with gaps leaves {kept.sum():,} of {len(kept):,}{loses_class}. "
         f"Gaps by column: {listed(counts)}. You can {either(remedies)}."
     )

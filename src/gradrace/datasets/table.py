@@ -16,9 +16,7 @@ import pyarrow.compute as pc
 from gradrace.datasets.matrix import Mask, Rows
 from gradrace.datasets.options import as_typed, folded
 from gradrace.datasets.phrases import default_names, listed, rows_listed
-from gradrace.errors import InputError, require_memory
-
-SMALLER = "Use a sample of the rows, or fewer columns."
+from gradrace.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -147,16 +145,6 @@ def matches(text: pa.ChunkedArray, pattern: str) -> Mask:
 def at_end(mask: Mask) -> Mask:
     """The part of the mask that runs without a break to the last row."""
     return np.logical_and.accumulate(mask[::-1])[::-1]
-
-
-def check_bytes(size: int) -> None:
-    """Reading holds up to four copies of a file's text."""
-    require_memory(4 * size, f"Reading {size / 1e6:,.0f} MB", SMALLER)
-
-
-def check_cells(rows: int, columns: int) -> None:
-    """A cell is held as text, as a number and in the matrix, and copied once on the way."""
-    require_memory(32 * rows * columns, f"{rows:,} rows × {columns:,} columns", SMALLER)
 
 
 def _commonest(cells: list[Any]) -> Any:

@@ -1,5 +1,6 @@
 """Prepare new rows as the training rows were."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,9 +9,10 @@ import pandas as pd
 from gradrace.datasets import matrix
 from gradrace.datasets.columns import read_categories
 from gradrace.datasets.features import Column, Feature, Preparation, encode
-from gradrace.datasets.matrix import Floats
+from gradrace.datasets.matrix import Floats, Matrix
+from gradrace.datasets.names import Numbered
 from gradrace.datasets.numeric import read_numbers
-from gradrace.datasets.phrases import counted, default_names, listed
+from gradrace.datasets.phrases import counted, listed
 from gradrace.datasets.reading.typed import read_frame
 from gradrace.datasets.table import Table, named
 from gradrace.errors import InputError
@@ -33,23 +35,21 @@ def prepared(rows: Any, preparation: Preparation) -> Floats:
     return (X - preparation.mean) / preparation.scale
 
 
-def as_given(rows: object, columns: tuple[str, ...]) -> Floats:
+def as_given(rows: object, columns: Sequence[str], is_sparse: bool) -> Matrix:
     """Rows for a matrix with these columns, which had no names but a bias's, or the user's own."""
-    unnamed = default_names(len(columns))
-    adds_bias = columns == (*unnamed[:-1], "bias")
-    if isinstance(rows, pd.DataFrame) and columns != unnamed and not adds_bias:
+    adds_bias = columns == Numbered(len(columns), has_bias=True)
+    if isinstance(rows, pd.DataFrame) and not adds_bias and columns != Numbered(len(columns)):
         frame = rows.rename(columns=str)
         _require_columns([name for name in columns if name not in frame])
         rows = frame if tuple(frame) == columns else frame[list(columns)]
     X = matrix.as_matrix(rows)
-    if not np.isfinite(X).all():
-        row, column = np.argwhere(~np.isfinite(X))[0]
-        raise InputError(f"X[{row}, {column}] is {X[row, column]}. Drop or fill such cells.")
-    if X.shape[1] == len(columns):
-        return X
-    if X.shape[1] == (width := len(columns) - adds_bias):
-        return matrix.with_bias(X)
-    raise InputError(f"The rows have {counted(X.shape[1], 'column')}, and training had {width:,}.")
+    matrix.require_finite(X)
+    if X.shape[1] not in (len(columns), width := len(columns) - adds_bias):
+        raise InputError(
+            f"The rows have {counted(X.shape[1], 'column')}, and training had {width:,}."
+        )
+    X = matrix.as_csr(X) if is_sparse else matrix.dense(X)
+    return X if X.shape[1] == len(columns) else matrix.with_bias(X)
 
 
 def _header(width: int, preparation: Preparation) -> list[str]:

@@ -27,6 +27,7 @@ class Model:
     settings: dict[str, Any]  # as the user gave them. The class checks them.
 
     def on(self, data: Dataset) -> Problem:
+        data = data.as_classes().dense()
         return self.kind(data.X, data.y, **self.settings)
 
     @property

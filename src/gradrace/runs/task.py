@@ -11,6 +11,7 @@ from gradrace.core.arrays import Matrix, Vector
 from gradrace.core.optimum import Optimum
 from gradrace.core.problem import Problem
 from gradrace.datasets import Dataset
+from gradrace.datasets.matrix import require_finite
 from gradrace.errors import InputError, require_memory
 from gradrace.models import catalog
 from gradrace.optimizers.optimizer import Optimizer
@@ -27,11 +28,12 @@ class Task:
     """This is the edge: the problem is built here, and nothing below asks which model it is."""
 
     def __init__(self, dataset: Dataset, model: object = None, **settings: object) -> None:
-        self.dataset = dataset
+        self.dataset = dataset.dense()
         self.model = catalog.choose(dataset, model, settings)
         self.problem = self.model.on(dataset)
         self._published = dataset.threshold if self.model.name == catalog.DEFAULT else None
         self._optima: dict[float, Optimum] = {}
+        self._is_finite = False
         require_memory(200.0 * self.problem.size, "The weights", "Choose a smaller model.")
         if not self.problem.exposes_bad_cells:
             self.require_finite()
@@ -40,16 +42,8 @@ class Task:
     def require_finite(self) -> None:
         """It takes a pass over the data, so `fit` asks only if its first loss is not finite."""
         if not self._is_finite:
-            row, column = np.argwhere(~np.isfinite(self.dataset.X))[0]
-            raise InputError(
-                f"X[{row}, {column}] is {self.dataset.X[row, column]}. Drop or fill such cells, "
-                "or let gradrace.load(frame) do it."
-            )
-
-    @cached_property
-    def _is_finite(self) -> bool:
-        X = self.dataset.X
-        return bool(np.isfinite(X.min(initial=0)) and np.isfinite(X.max(initial=0)))
+            require_finite(self.dataset.X)
+            self._is_finite = True
 
     def obstacle(self, optimizer: Optimizer) -> str | None:
         """Why the optimizer cannot run on this task, if it cannot."""
@@ -111,13 +105,13 @@ class Task:
 
     @property
     def weight_names(self) -> list[str] | None:
-        return self.problem.weight_names(self.dataset.columns)
+        return self.problem.weight_names(tuple(self.dataset.columns))
 
     @cached_property
     def identity(self) -> Identity:
         """All of the data and the model that results depend on."""
         data, digest = self.dataset, hashlib.sha256(repr(self.dataset.X.shape).encode())
-        for array in (data.X, data.y, data.X_test, data.y_test):
+        for array in data.arrays().values():
             digest.update(array.reshape(-1).data)
         own = [field.name for field in fields(self.problem)[len(fields(Problem)) :]]
         settings = {key: np.asarray(getattr(self.problem, key)).tolist() for key in own}

@@ -29,7 +29,7 @@ class Groups(Record):
 class Source(Record):
     """What is learned from."""
 
-    data: Annotated[str, Key(text, "cleveland, blobs, xor or a file", literal=True)] = "cleveland"
+    data: Annotated[str, Key(text, "A file, cleveland, digits, …", literal=True)] = "cleveland"
 
 
 @dataclass(frozen=True)

@@ -12,9 +12,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from gradrace.datasets.matrix import check_cells
 from gradrace.datasets.phrases import default_names
 from gradrace.datasets.spelling import NUMBER
-from gradrace.datasets.table import Table, check_cells, matches, numbered
+from gradrace.datasets.table import Table, matches, numbered
 from gradrace.errors import InputError
 
 SEPARATORS = "\t;|, "  # where two split equally well, the earlier is less likely to be text

@@ -7,12 +7,13 @@ import re
 import zipfile
 from pathlib import Path
 
+from gradrace.datasets.matrix import check_bytes
 from gradrace.datasets.options import Options
 from gradrace.datasets.reading import typed
 from gradrace.datasets.reading.delimited import NOT_A_TABLE, read_delimited
 from gradrace.datasets.reading.layout import find_table
 from gradrace.datasets.reading.workbook import read_workbook
-from gradrace.datasets.table import Table, check_bytes
+from gradrace.datasets.table import Table
 from gradrace.errors import InputError
 
 UNICODE = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]

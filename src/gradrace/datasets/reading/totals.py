@@ -9,6 +9,7 @@ from gradrace.datasets.matrix import Mask
 from gradrace.datasets.numeric import plain_numbers
 from gradrace.datasets.spelling import is_number
 from gradrace.datasets.table import Table, at_end, is_text, matches
+from gradrace.datasets.tally import FEW_CLASSES
 
 _SUM = "totals?( .*)?|totale|totaal|sum|summe|somme|suma|gesamt|итого|合计|合計"
 _CERTAIN = "(grand |sub-?)totals?"
@@ -39,7 +40,10 @@ def _called_totals(table: Table, label: str) -> Mask:
             known = pc.is_in(labels, pc.unique(labels.filter(~called)))
             # A class may go with one category only, but a summary is a rare row.
             rare = called.sum() <= max(1, len(called) // 10)
-            found |= called & ~np.asarray(known) & rare
+            # A measured label is new in every row, so only rows below the table are judged by it.
+            is_measured = len(pc.unique(labels)) > FEW_CLASSES
+            if not is_measured or (called == at_end(called)).all():
+                found |= called & ~np.asarray(known) & rare
             found[-1] |= called.sum() == 1 and matches(column, TOTAL)[-1]
         found |= matches(column, CERTAIN)
     return found

@@ -10,9 +10,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from gradrace.datasets.matrix import check_cells
 from gradrace.datasets.options import as_typed, folded
 from gradrace.datasets.phrases import default_names, either, listed, shown
-from gradrace.datasets.table import Table, check_cells, named, numbered
+from gradrace.datasets.table import Table, named, numbered
 from gradrace.errors import InputError
 
 ARFF_TYPE = r"""(?im)^[ \t]*@attribute\s+('[^']*'|"[^"]*"|\S+)\s+"""
@@ -89,6 +90,11 @@ def read_arff(text: str) -> Table:
 def read_npz(raw: bytes, label: object) -> Table:
     """A matrix with a vector of labels, a matrix that has the label too, or a vector a column."""
     with readable("npz"), np.load(io.BytesIO(raw), allow_pickle=False) as archive:
+        if {"format", "shape", "data"} <= set(archive.files):
+            raise InputError(
+                "This is a matrix from scipy.sparse.save_npz, which holds no labels. Save both "
+                "with sklearn.datasets.dump_svmlight_file(X, y, path), or pass X and y in Python."
+            )
         arrays = {name: np.squeeze(archive[name]) for name in archive.files}
         vectors = {name: array for name, array in arrays.items() if array.ndim == 1}
         matrices = [array for array in arrays.values() if array.ndim > 1]

@@ -5,10 +5,11 @@ import io
 import pyarrow as pa
 from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
+from gradrace.datasets.matrix import check_cells
 from gradrace.datasets.options import as_typed, folded
 from gradrace.datasets.phrases import either, plain, shown
 from gradrace.datasets.reading.typed import readable
-from gradrace.datasets.table import Table, check_cells, numbered
+from gradrace.datasets.table import Table, numbered
 from gradrace.errors import InputError, unknown
 
 
