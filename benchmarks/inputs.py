@@ -4,6 +4,7 @@ import numba
 import numpy as np
 
 from gradrace.core.arrays import Integers, Matrix, Vector
+from gradrace.core.data import Data, data_of
 from gradrace.core.problem import Problem
 from gradrace.core.sampling import Sampler, draw, new_sampler, restart
 
@@ -26,14 +27,15 @@ def starts(problem: Problem, seeds: int) -> Matrix:
 def batches(rows: int, size: int, steps: int, sampling: str, seed: int) -> Integers:
     """The rows that gradrace draws for each update. Peers get them free of charge."""
     drawn = np.empty((steps, size), np.int32)
-    _record(new_sampler(sampling, (rows, 0), size), np.arange(rows, dtype=float), seed, drawn)
+    _record(new_sampler(sampling, rows), data_of(np.empty((0, 0)), np.empty(0)), seed, drawn)
     return drawn
 
 
 @numba.njit
-def _record(sampler: Sampler, numbers: Vector, seed: int, drawn: Integers) -> None:
+def _record(sampler: Sampler, data: Data, seed: int, drawn: Integers) -> None:
+    """An epoch's last batch may be short, and then it is filled with -1."""
     restart(sampler, seed, True)
+    drawn[:] = -1
     for step in range(len(drawn)):
-        draw(sampler, np.empty((numbers.size, 0)), numbers, drawn.shape[1])
-        for i in range(drawn.shape[1]):
-            drawn[step, i] = sampler.y[i]
+        start, end = draw(sampler, data, drawn.shape[1])
+        drawn[step, : end - start] = sampler.order[start:end]

@@ -35,7 +35,8 @@ def test_logistic_matches_numpy(noisy, shape, scale):
 def test_one_weight_more_than_columns_is_an_intercept(noisy, shape):
     X, y = noisy(*shape)
     w = np.random.default_rng(1).normal(size=shape[1])
-    f = Logistic(X[:, :-1].copy(), y).objective()._replace(size=w.size)
+    f = Logistic(X[:, :-1].copy(), y).objective()
+    f = f._replace(size=w.size, data=f.data._replace(intercept=True))
     for ours, theirs in zip((f.loss(w), f.grad(w), f.hessian(w)), plain(X, y, w), strict=True):
         assert_close(ours, theirs)
 

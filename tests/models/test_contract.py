@@ -64,6 +64,7 @@ def test_derivatives_match_finite_differences(problem, w):
         return np.array([function(w + h) - function(w - h) for h in 1e-6 * np.eye(w.size)]) / 2e-6
 
     np.testing.assert_allclose(f.grad(w), differences(f.loss), atol=1e-7)
+    np.testing.assert_allclose(f.hvp(w, w[::-1].copy()), differences(f.grad) @ w[::-1], atol=1e-6)
     if not problem.lacks("hessian"):
         np.testing.assert_allclose(f.hessian(w), differences(f.grad), atol=1e-7)
 

@@ -76,7 +76,7 @@ def test_too_much_is_refused(cleveland, keys, message):
 
 
 def test_too_wide_for_newton():
-    with pytest.raises(ValueError, match="at most 10,000 columns"):
+    with pytest.raises(ValueError, match="at most 10,000 weights"):
         gradrace.fit(np.ones((2, 10_001)), [0, 1], optimizer="newton")
 
 

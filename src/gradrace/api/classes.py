@@ -52,7 +52,7 @@ class LogisticRegression:
         if len(labels) != len(matrix) or np.count_nonzero(labels * (1 - labels)):
             raise InputError("y must hold a 0 or a 1 for each row of X.")
         problem = Logistic(matrix, labels)
-        return problem.objective(solves=solves, once=True), self._weights(problem)
+        return problem.objective(solves=solves), self._weights(problem)
 
     def _weights(self, problem: Problem) -> Vector:
         if self.w is None:

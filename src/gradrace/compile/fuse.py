@@ -116,7 +116,7 @@ def fuse(
     stores = [f"new[{k}, 0, i] = {result!r}" for k, result in enumerate(results)]
     return [
         "g = f.gradient",
-        "evaluate(f, old[0, 0], g, f.X[:0], False)",
+        "evaluate(f, old[0, 0], g, False)",
         *listing.before_loop,
         "for i in range(g.size):",
         *(f"    {line}" for line in listing.in_loop + stores),

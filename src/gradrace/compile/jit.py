@@ -25,6 +25,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 FLOAT, INT, FLAG = types.float64, types.int64, types.boolean
 VECTOR, MATRIX, STACK = FLOAT[::1], FLOAT[:, ::1], FLOAT[:, :, ::1]
+ROWS = types.int32[::1]
 
 # Sums may be reordered, so that they vectorize. Full `fastmath` would remove the checks for NaN.
 SUMS = {"contract", "reassoc"}

@@ -1,12 +1,12 @@
 """Named tuples with methods, and checks on their arguments, in compiled code."""
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numba import types
-from numba.extending import models, overload, overload_method, register_model
+from numba.extending import models, overload, overload_attribute, overload_method, register_model
 from numpy.typing import NDArray
 
 from gradrace.compile.jit import MATRIX, OPTIONS, VECTOR
@@ -19,16 +19,19 @@ class RecordType(types.NamedTuple):  # type: ignore[misc]
 register_model(RecordType)(models.TupleModel)
 
 
-def record_type(record: type, fields: Sequence[Any], methods: Sequence[Callable[..., Any]]) -> Any:
-    """The Numba type of a named tuple with these types of fields, which offers these methods."""
-    for method in methods:
-        _offer(method)
+def record_type(record: type, fields: Sequence[Any], members: Sequence[str]) -> Any:
+    """The Numba type of a named tuple with fields of these types, and these of its methods."""
+    for name in members:
+        _offer(name, getattr(record, name))
     return RecordType(tuple(fields), record)
 
 
-def _offer(method: Callable[..., Any]) -> None:
-    same_signature = functools.wraps(method)(lambda *_: method)
-    overload_method(RecordType, method.__name__, jit_options=OPTIONS)(same_signature)
+def _offer(name: str, member: Any) -> None:
+    is_property = isinstance(member, property)
+    function = member.fget if is_property else member
+    offer = overload_attribute if is_property else overload_method
+    same_signature = functools.wraps(function)(lambda *_: function)
+    offer(RecordType, name, jit_options=OPTIONS)(same_signature)
 
 
 def plain(array: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 Vector = NDArray[np.float64]
 Matrix = NDArray[np.float64]
 Integers = NDArray[np.int64]
+Rows = NDArray[np.int32]  # row numbers
 Flags = NDArray[np.bool_]
 
 # A rule's state with this annotation is a matrix: `memory` rows, each the shape of the weights.

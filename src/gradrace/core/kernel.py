@@ -1,9 +1,9 @@
 """A model's arithmetic, in the one signature that the objective calls.
 
-    kernel(X, panels, y, scratch, w, g, H, with_loss) -> the loss, summed over the rows
+    kernel(data, rows, scratch, w, v, g, H, with_loss) -> the loss, summed over those rows
 
-It adds the rows' gradients to `g` and their Hessians to `H`, unless those are empty. Without
-`with_loss` it may return anything. `panels` is X as `lay_out` arranged it, or empty.
+It adds the rows' gradients to `g` and their Hessians to `H`, unless those are empty. If `v` is not
+empty, `g` gets the Hessians times v instead. Without `with_loss` it may return anything.
 """
 
 import functools
@@ -12,10 +12,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
-from gradrace.compile.jit import FLAG, FLOAT, MATRIX, STACK, VECTOR, Entry, compiled, jitable_copy
-from gradrace.core.arrays import Matrix, Vector
+from gradrace.compile.jit import FLAG, FLOAT, MATRIX, ROWS, VECTOR, Entry, compiled, jitable_copy
+from gradrace.core.arrays import Matrix, Rows, Vector
+from gradrace.core.data import DATA, Data, gathered
 
-SIGNATURE = FLOAT(MATRIX, STACK, VECTOR, VECTOR, VECTOR, VECTOR, MATRIX, FLAG)
+SIGNATURE = FLOAT(DATA, ROWS, VECTOR, VECTOR, VECTOR, VECTOR, MATRIX, FLAG)
 LossGrad = Callable[..., tuple[float, Vector]]
 Hessian = Callable[..., Matrix]
 log = logging.getLogger("gradrace")
@@ -24,9 +25,9 @@ log = logging.getLogger("gradrace")
 @dataclass(frozen=True)
 class Kernel:
     function: Callable[..., float] | None  # written for the signature, and making no arrays
-    has_hessian: bool
+    has_hessian: bool = False
+    has_hvp: bool = False  # if not, it never gets a `v`: two gradients stand in for the product
     scratch: int = 0  # how many numbers of working memory it needs
-    lay_out: Callable[[Matrix], Matrix | None] | None = None
     functions: tuple[Callable[..., object], ...] = ()  # or else those of `from_numpy`
     settings: tuple[float, ...] = ()
 
@@ -67,15 +68,16 @@ def _summing(
     settings: tuple[float, ...], loss_grad: LossGrad, hessian: Hessian | None
 ) -> Callable[..., float]:
     def kernel(
-        X: Matrix,
-        panels: Matrix,
-        y: Vector,
+        data: Data,
+        rows: Rows,
         scratch: Vector,
         w: Vector,
+        v: Vector,
         g: Vector,
         H: Matrix,
         with_loss: bool,
     ) -> float:
+        X, y = gathered(data, rows)
         loss, gradient = loss_grad(w, X, y, *settings)
         if g.size:
             g += y.size * gradient

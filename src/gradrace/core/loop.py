@@ -8,7 +8,7 @@ from numba import types
 
 from gradrace.compile.jit import VECTOR, Entry, always_compiled, call, jitable
 from gradrace.core.arrays import Integers, Matrix, Vector
-from gradrace.core.objective import OPERATIONS, Objective, clear, evaluate
+from gradrace.core.objective import OPERATIONS, Objective, clear, evaluate, on_rows
 from gradrace.core.sampling import Sampler, draw, restart
 from gradrace.settings.keys import SCHEDULES
 
@@ -20,6 +20,7 @@ class Plan(NamedTuple):
     """What the runs of one call share."""
 
     checkpoints: Vector  # where to score, in updates or in work; the last one is the budget
+    snapshots: Integers  # the checkpoints, by index and in order, at which the weights are kept
     by_work: bool
     scored: bool  # off when the runs are timed
     stop_below: float
@@ -44,6 +45,7 @@ class Trace(NamedTuple):
     """A row for each run. `loss`, `updates` and `work` have a column for each checkpoint."""
 
     w: Matrix  # the starting weights going in, the final ones coming out
+    path: Matrix  # the weights at each snapshot
     loss: Matrix
     updates: Matrix
     work: Matrix
@@ -71,14 +73,14 @@ def loop(
     sampler: Sampler,
 ) -> None:
     """Train each run. At a checkpoint, score the last weights that were complete by then."""
-    unit = f.y.size * f.costs.gradient
+    unit = f.rows.size * f.costs.gradient
     for run in range(runs.seeds.size):
         state, spare, counts = workspace.state, workspace.spare, workspace.counts
-        w, batch_size = trace.w[run], min(runs.batch_sizes[run], f.y.size)
+        w, batch_size = trace.w[run], min(runs.batch_sizes[run], f.rows.size)
         _start(workspace, w, runs.settings[run])
         np.random.seed(runs.seeds[run])  # noqa: NPY002 (for rules that draw noise)
-        restart(sampler, runs.seeds[run], batch_size < f.y.size)
-        t, spent = 0, 0.0
+        restart(sampler, runs.seeds[run], batch_size < f.rows.size)
+        t, spent, snapshot = 0, 0.0, 0
         t_of_w = t_of_loss = -1
         loss, below_since = math.nan, math.inf
 
@@ -104,11 +106,14 @@ def loop(
                 spent = counts[OPERATIONS] / unit if plan.by_work else float(t)
 
             if plan.scored and t_of_loss != t_of_w:
-                loss, t_of_loss = evaluate(f, w, w[:0], f.X[:0], True), t_of_w
+                loss, t_of_loss = evaluate(f, w, w[:0], True), t_of_w
             trace.loss[run, k] = loss
             trace.updates[run, k] = t_of_w
             trace.work[run, k] = trace.counts[run, OPERATIONS] / unit
             trace.points[run] = k + 1
+            if snapshot < plan.snapshots.size and plan.snapshots[snapshot] == k:
+                _copy(w, trace.path[run, snapshot])
+                snapshot += 1
             below_since = min(below_since, checkpoint) if loss <= plan.stop_below else math.inf
             if plan.scored and _is_settled(plan, checkpoint, loss, below_since):
                 break
@@ -122,7 +127,7 @@ def _update(
     before = batch.counts[OPERATIONS]
     call(step, (batch, t, old, new, settings))
     if plan.uncounted:
-        one_gradient = batch.y.size * batch.costs.gradient
+        one_gradient = batch.rows.size * batch.costs.gradient
         batch.counts[OPERATIONS] = max(batch.counts[OPERATIONS], before + one_gradient)
     batch.counts[OPERATIONS] += PER_NUMBER * plan.state_size
 
@@ -138,26 +143,11 @@ def _is_settled(plan: Plan, checkpoint: float, loss: float, below_since: float) 
 @jitable(_nrt=False, forceinline=True)
 def _batch(f: Objective, sampler: Sampler, size: int, counts: Vector) -> Objective:
     """The objective for the next update. It has its own counters, so that scoring costs nothing."""
-    sampled = size < f.y.size
-    X, panels, y = f.X, f.panels, f.y
-    if sampled:
-        rows = draw(sampler, X, y, size)
-        X, panels, y = sampler.X[:rows], panels[:0], sampler.y[:rows]
-    return Objective(
-        f.kernel,
-        f.shared_kernel,
-        f.solver,
-        X,
-        panels,
-        y,
-        f.scratch,
-        f.penalty,
-        f.costs,
-        counts,
-        f.gradient,
-        f.size,
-        sampled,
-    )
+    rows = f.rows
+    if size < rows.size:
+        start, end = draw(sampler, f.data, size)
+        rows = sampler.order[start:end]
+    return on_rows(f, rows, counts)
 
 
 @jitable()

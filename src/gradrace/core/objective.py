@@ -13,8 +13,7 @@ from gradrace.compile.jit import (
     FLAG,
     FLOAT,
     INT,
-    MATRIX,
-    STACK,
+    ROWS,
     VECTOR,
     Entry,
     always_compiled,
@@ -22,9 +21,11 @@ from gradrace.compile.jit import (
     jitable,
 )
 from gradrace.compile.records import plain, record_type
-from gradrace.core.arrays import Matrix, Vector
+from gradrace.core.arrays import Matrix, Rows, Vector
+from gradrace.core.data import DATA, Data, gathered
 
-LARGE = 2**21  # elements of X from which an evaluation is worth sharing among threads
+LARGE = 2**23  # operations from which an evaluation is worth sharing among threads
+NUDGE = 1e-5  # of the weights' length: the step of a central difference
 
 # What `counts` holds: rows seen by each kind of evaluation, solves, and arithmetic operations.
 LOSSES, GRADIENTS, HESSIANS, SOLVES, OPERATIONS = COUNTERS = range(5)
@@ -36,6 +37,7 @@ class RowCosts(NamedTuple):
     loss: float
     gradient: float  # with or without the loss
     hessian: float  # on top of either
+    hvp: float  # a Hessian times a vector
 
 
 @jitable()
@@ -47,9 +49,9 @@ class Objective(NamedTuple):
     kernel: Callable[..., float]
     shared_kernel: Entry  # runs the kernel on all cores; or 0
     solver: Entry
-    X: Matrix
-    panels: Matrix
-    y: Vector
+    has_hvp: bool
+    data: Data
+    rows: Rows  # this batch's
     scratch: Vector
     penalty: Vector  # l2 for each weight, or empty
     costs: RowCosts
@@ -58,21 +60,52 @@ class Objective(NamedTuple):
     size: int  # the number of weights
     sampled: bool  # whether the next update will see other rows
 
+    @property
+    def n(self) -> int:
+        """The number of training rows."""
+        return self.data.y.size
+
+    @property
+    def full(self) -> "Objective":
+        """The same objective on all training rows."""
+        return on_rows(self, self.data.every, self.counts)
+
+    @property
+    def X(self) -> Matrix:
+        return gathered(self.data, self.rows)[0]
+
+    @property
+    def y(self) -> Vector:
+        return self.data.y[self.rows]
+
     def loss(self, w: Vector) -> float:
-        no_gradient, no_hessian = self.gradient[:0], self.X[:0]
-        return evaluate(self, w, no_gradient, no_hessian, True)
+        return evaluate(self, w, self.gradient[:0], True)
 
     def grad(self, w: Vector) -> Vector:
         g = np.empty(self.size)
-        evaluate(self, w, g, self.X[:0], False)
+        evaluate(self, w, g, False)
         return g
 
     def hessian(self, w: Vector) -> Matrix:
         return _hessian(self, w, self.gradient[:0])
 
+    def hvp(self, w: Vector, v: Vector) -> Vector:
+        """The Hessian times v."""
+        if v.shape != (self.size,):
+            raise ValueError("hvp needs a vector of the weights' shape")
+        if not self.has_hvp:
+            length = np.sqrt(v @ v) / (NUDGE * (1 + np.sqrt(w @ w))) or 1.0
+            return (self.grad(w + v / length) - self.grad(w - v / length)) * (length / 2)
+        product = np.empty(self.size)
+        _sum(self, w, plain(v), product, self.data.X[:0], False)
+        _penalized_mean(0.0, product, self.rows.size, self.penalty, plain(v), False)
+        self.counts[GRADIENTS] += self.rows.size
+        self.counts[OPERATIONS] += self.rows.size * self.costs.hvp
+        return product
+
     def loss_grad(self, w: Vector) -> tuple[float, Vector]:
         g = np.empty(self.size)
-        return evaluate(self, w, g, self.X[:0], True), g
+        return evaluate(self, w, g, True), g
 
     def grad_hessian(self, w: Vector) -> tuple[Vector, Matrix]:
         g = np.empty(self.size)
@@ -89,29 +122,60 @@ class Objective(NamedTuple):
         return x
 
 
-METHODS = ("loss", "grad", "hessian", "loss_grad", "grad_hessian", "solve")
-COSTS = typeof(RowCosts(0.0, 0.0, 0.0))
+METHODS = ("loss", "grad", "hessian", "hvp", "loss_grad", "grad_hessian", "solve")
+COSTS = typeof(RowCosts(0.0, 0.0, 0.0, 0.0))
 OBJECTIVE = record_type(
     Objective,
-    [INT, INT, INT, MATRIX, STACK, VECTOR, VECTOR, VECTOR, COSTS, VECTOR, VECTOR, INT, FLAG],
-    [getattr(Objective, name) for name in METHODS],
+    [INT, INT, INT, FLAG, DATA, ROWS, VECTOR, VECTOR, COSTS, VECTOR, VECTOR, INT, FLAG],
+    [*METHODS, "n", "full", "X", "y"],
 )
 
 
 @jitable(forceinline=True)
-def evaluate(f: Objective, w: Vector, g: Vector, H: Matrix, with_loss: bool) -> float:
-    """Return the loss. Unless they are empty, fill `g` and add the rows' Hessians to `H`."""
-    if w.shape != (f.size,):
-        raise ValueError("the objective needs a vector of the weights' shape")
-    w, rows = plain(w), f.y.size
-    clear(g)
-    if f.shared_kernel and f.X.size >= LARGE:
-        total = call(f.shared_kernel, (f.kernel, f.X, f.panels, f.y, f.scratch, w, g, H, with_loss))
-    else:
-        total = call(f.kernel, (f.X, f.panels, f.y, f.scratch, w, g, H, with_loss))
+def on_rows(f: Objective, rows: Rows, counts: Vector) -> Objective:
+    """Compiled code has no `_replace`."""
+    return Objective(
+        kernel=f.kernel,
+        shared_kernel=f.shared_kernel,
+        solver=f.solver,
+        has_hvp=f.has_hvp,
+        data=f.data,
+        rows=rows,
+        scratch=f.scratch,
+        penalty=f.penalty,
+        costs=f.costs,
+        counts=counts,
+        gradient=f.gradient,
+        size=f.size,
+        sampled=rows.size < f.data.y.size,
+    )
+
+
+@jitable(forceinline=True)
+def evaluate(f: Objective, w: Vector, g: Vector, with_loss: bool) -> float:
+    """Return the loss, if it is asked for. Unless `g` is empty, fill it with the gradient."""
+    return _evaluate(f, w, g, f.data.X[:0], with_loss)
+
+
+@jitable(forceinline=True)
+def _evaluate(f: Objective, w: Vector, g: Vector, H: Matrix, with_loss: bool) -> float:
+    total, rows = _sum(f, w, g[:0], g, H, with_loss), f.rows.size
     f.counts[GRADIENTS if g.size else LOSSES] += rows
     f.counts[OPERATIONS] += rows * (f.costs.gradient if g.size else f.costs.loss)
-    return _penalized_mean(float(total), g, rows, f.penalty, w)
+    return _penalized_mean(total, g, rows, f.penalty, plain(w), with_loss)
+
+
+@jitable(forceinline=True)
+def _sum(f: Objective, w: Vector, v: Vector, g: Vector, H: Matrix, with_loss: bool) -> float:
+    """Call the kernel on the batch."""
+    if w.shape != (f.size,):
+        raise ValueError("the objective needs a vector of the weights' shape")
+    clear(g)
+    arguments = (f.data, f.rows, f.scratch, plain(w), v, g, H, with_loss)
+    operations = f.rows.size * (f.costs.gradient + (f.costs.hessian if H.size else 0.0))
+    if f.shared_kernel and operations >= LARGE:
+        return float(call(f.shared_kernel, (f.kernel, operations, arguments)))
+    return float(call(f.kernel, arguments))
 
 
 @always_compiled(types.void(VECTOR))
@@ -120,26 +184,30 @@ def clear(x: Vector) -> None:
         x[i] = 0.0
 
 
-@always_compiled(FLOAT(FLOAT, VECTOR, INT, VECTOR, VECTOR))
-def _penalized_mean(total: float, g: Vector, rows: int, penalty: Vector, w: Vector) -> float:
+@always_compiled(FLOAT(FLOAT, VECTOR, INT, VECTOR, VECTOR, FLAG))
+def _penalized_mean(
+    total: float, g: Vector, rows: int, penalty: Vector, w: Vector, with_loss: bool
+) -> float:
     """Turn the sums over rows into the objective's loss and, in place, its gradient."""
-    loss = total / rows
-    for i in range(g.size):
-        g[i] *= 1 / rows
-    for i in range(penalty.size):
-        loss += penalty[i] / 2 * w[i] ** 2
-        if g.size:
-            g[i] += penalty[i] * w[i]
+    loss, share = total / rows, 1 / rows
+    if penalty.size:
+        for i in range(g.size):
+            g[i] = g[i] * share + penalty[i] * w[i]
+        for i in range(penalty.size if with_loss else 0):
+            loss += penalty[i] / 2 * w[i] ** 2
+    else:
+        for i in range(g.size):
+            g[i] *= share
     return loss
 
 
 @jitable()
 def _hessian(f: Objective, w: Vector, g: Vector) -> Matrix:
-    H = np.zeros((f.size, f.size))
-    evaluate(f, w, g, H, False)
-    H /= f.y.size
+    H, rows = np.zeros((f.size, f.size)), f.rows.size
+    _evaluate(f, w, g, H, False)
+    H /= rows
     for i in range(f.penalty.size):
         H[i, i] += f.penalty[i]
-    f.counts[HESSIANS] += f.y.size
-    f.counts[OPERATIONS] += f.y.size * f.costs.hessian
+    f.counts[HESSIANS] += rows
+    f.counts[OPERATIONS] += rows * f.costs.hessian
     return H

@@ -6,16 +6,17 @@ and give its loss and gradient. Everything else has a default.
 
 import math
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import ClassVar, Self, TypeVar
+from typing import ClassVar, Literal, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gradrace.compile.jit import Entry, compiled
 from gradrace.core import solve
-from gradrace.core.arrays import Flags, Matrix, Vector, aligned
+from gradrace.core.arrays import Flags, Vector, aligned
+from gradrace.core.data import Data, Features, data_of
 from gradrace.core.kernel import Kernel
 from gradrace.core.objective import COUNTERS, LARGE, Objective, RowCosts
 from gradrace.core.optimum import Optimum
@@ -23,23 +24,33 @@ from gradrace.core.threads import shared_among_cores
 
 MOST_WEIGHTS = 10_000  # for a Hessian: 0.8 GB, and seconds for each solve
 NONLINEARITY = 20  # operations in one row's exponential and what goes with it
-NO_PANELS = np.empty((0, 0, 0))
 Scalar = TypeVar("Scalar", bound=np.generic)
 
 
 @dataclass(frozen=True, eq=False)
 class Problem(ABC):
-    X: Matrix
+    X: Features
     y: Vector
+    classes: int = field(default=2, kw_only=True)  # how many. It is 0 where the labels are numbers
 
+    labels: ClassVar[Literal["classes", "numbers"]] = "classes"  # 0, 1, 2, …; or in their own units
+    takes_sparse: ClassVar[bool] = False
     # Whether a NaN or an infinity anywhere in X is sure to show in the loss. That saves a pass.
     exposes_bad_cells: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         # Compiled entries check nothing, so this is where arrays are held to their form.
-        plain = all(a.dtype == np.float64 and a.flags.c_contiguous for a in (self.X, self.y))
-        if not plain or self.X.ndim != 2 or self.y.shape != self.X.shape[:1]:
+        X, y = self.X, self.y
+        if self.is_sparse and not (self.takes_sparse and X.has_canonical_format):  # type: ignore[union-attr]
+            raise ValueError("this model takes no sparse X, or X is not sorted CSR")
+        plain = all(a.dtype == np.float64 and a.flags.c_contiguous for a in (self.entries, y))
+        if not plain or X.ndim != 2 or y.shape != X.shape[:1]:
             raise ValueError("X must be a C-ordered float64 matrix, with a label for each row")
+
+    @classmethod
+    def for_classes(cls, classes: int) -> "type[Problem]":
+        """The class to build. A model may have a relative for many classes."""
+        return cls
 
     @property
     @abstractmethod
@@ -60,7 +71,8 @@ class Problem(ABC):
     def costs(self) -> RowCosts:
         """The operations that each row is charged, for models that use each weight once."""
         d = self.size
-        return RowCosts(2.0 * d + NONLINEARITY, 4.0 * d + NONLINEARITY, d * (d + 2.0))
+        gradient = 4.0 * d + NONLINEARITY
+        return RowCosts(2.0 * d + NONLINEARITY, gradient, d * (d + 2.0), 2 * gradient)
 
     def random_start(self, random: np.random.Generator) -> Vector:
         return 0.01 * random.standard_normal(self.size)
@@ -74,13 +86,26 @@ class Problem(ABC):
         return None
 
     def classify(self, w: Vector) -> Vector | None:
-        """The class of each row, 0 or 1, if the model is a classifier."""
+        """The number of each row's class, if the model is a classifier."""
         return None
 
     def weight_names(self, columns: tuple[str, ...]) -> list[str] | None:
         return None
 
+    def lay_out(self, data: Data) -> Data:
+        """The data, with whatever else the kernel wants to find there."""
+        return data
+
     # What follows is the same for every model.
+
+    @property
+    def is_sparse(self) -> bool:
+        return not isinstance(self.X, np.ndarray)
+
+    @property
+    def entries(self) -> Vector:
+        """The numbers that X stores."""
+        return self.X if isinstance(self.X, np.ndarray) else self.X.data
 
     @cached_property
     def size(self) -> int:
@@ -92,7 +117,7 @@ class Problem(ABC):
         parts = np.split(w, np.cumsum([math.prod(shape) for shape in self.shapes])[:-1])
         return [part.reshape(shape) for part, shape in zip(parts, self.shapes, strict=True)]
 
-    def on(self, X: Matrix, y: Vector) -> Self:
+    def on(self, X: Features, y: Vector) -> Self:
         """The same model on other rows."""
         return replace(self, X=X, y=y)
 
@@ -106,7 +131,7 @@ class Problem(ABC):
         if need == "hessian" and not self.kernel.has_hessian:
             return "needs a Hessian, and this model has none"
         if need == "hessian" and self.size > MOST_WEIGHTS:
-            return f"takes at most {MOST_WEIGHTS:,} columns, for its Hessian"
+            return f"takes at most {MOST_WEIGHTS:,} weights, for its Hessian"
         return None
 
     def start(self, init: str, seed: int | None) -> Vector:
@@ -118,32 +143,30 @@ class Problem(ABC):
         """l2 for each weight but the biases, or empty."""
         return np.where(self.is_bias, 0.0, l2) if l2 else np.empty(0)
 
-    def objective(self, l2: float = 0.0, solves: bool = False, once: bool = False) -> Objective:
+    def objective(self, l2: float = 0.0, solves: bool = False) -> Objective:
         """On all rows, with the penalty (l2/2)‖w‖².
 
-        Only an objective that `solves` has `f.solve`, which takes a while to compile. For one that
-        is used just `once`, it does not pay to lay the rows out anew.
+        Only an objective that `solves` has `f.solve`, which takes a while to compile.
         """
-        kernel = self.kernel
-        is_shared = self.X.size >= LARGE and kernel.is_compiled
+        kernel, costs = self.kernel, self.costs
+        dearest = len(self.y) * (costs.gradient + kernel.has_hessian * costs.hessian)
+        is_shared = dearest >= LARGE and kernel.is_compiled
         return Objective(
             kernel=kernel.entry,
             shared_kernel=shared_among_cores() if is_shared else Entry(0),
             solver=compiled(solve.solve, solve.SIGNATURE) if solves else Entry(0),
-            X=self.X,
-            panels=NO_PANELS if once else self._panels,
-            y=self.y,
+            has_hvp=kernel.has_hvp,
+            data=self._data,
+            rows=self._data.every,
             scratch=aligned(kernel.scratch),
             penalty=self.penalty(l2),
-            costs=self.costs,
+            costs=costs,
             counts=np.zeros(len(COUNTERS)),
-            gradient=np.empty(self.size),
+            gradient=aligned(self.size),
             size=self.size,
             sampled=False,
         )
 
     @cached_property
-    def _panels(self) -> Matrix:
-        lay_out = self.kernel.lay_out
-        panels = lay_out(self.X) if lay_out else None
-        return NO_PANELS if panels is None else panels
+    def _data(self) -> Data:
+        return self.lay_out(data_of(self.X, self.y))

@@ -6,37 +6,27 @@ import numpy as np
 from numba import typeof, types
 from numpy.typing import NDArray
 
-from gradrace.compile.jit import FLAG, INT, MATRIX, VECTOR, always_compiled, jitable, prefetch
-from gradrace.core.arrays import Integers, Matrix, Vector
+from gradrace.compile.jit import FLAG, INT, always_compiled, jitable
+from gradrace.core.arrays import Integers, Rows
+from gradrace.core.data import AHEAD, DATA, Data, ask_for
 from gradrace.settings.keys import SAMPLINGS
 
 SHUFFLE, RANDOM, ORDERED = map(SAMPLINGS.index, ("shuffle", "random", "ordered"))
-CACHED = 2**16  # elements of X that stay in the processor's cache
-AHEAD = 16  # rows
 
 
 class Sampler(NamedTuple):
     sampling: int
-    order: NDArray[np.int32]
+    order: Rows
     position: Integers  # one element: where in `order` the next batch starts
     stream: NDArray[np.uint64]  # one element: the generator's state
-    X: Matrix  # the batch, copied so that its rows lie together
-    y: Vector
 
 
-def new_sampler(sampling: str, shape: tuple[int, ...], most: int) -> Sampler:
-    """A sampler for batches of up to `most` rows, from data of this shape."""
-    return Sampler(
-        SAMPLINGS.index(sampling),
-        np.empty(shape[0] if most else 0, np.int32),
-        np.zeros(1, np.int64),
-        np.zeros(1, np.uint64),
-        np.empty((most, shape[1])),
-        np.empty(most),
-    )
+def new_sampler(sampling: str, rows: int) -> Sampler:
+    order = np.empty(rows, np.int32)
+    return Sampler(SAMPLINGS.index(sampling), order, np.zeros(1, np.int64), np.zeros(1, np.uint64))
 
 
-SAMPLER = typeof(new_sampler(SAMPLINGS[0], (0, 0), 0))
+SAMPLER = typeof(new_sampler(SAMPLINGS[0], 0))
 
 
 @always_compiled(types.void(SAMPLER, INT, FLAG))
@@ -46,38 +36,21 @@ def restart(sampler: Sampler, seed: int, needed: bool) -> None:
         sampler.order[i] = i
 
 
-@always_compiled(INT(SAMPLER, MATRIX, VECTOR, INT))
-def draw(sampler: Sampler, X: Matrix, y: Vector, size: int) -> int:
-    """Copy the next batch into the sampler, and return how many rows it has."""
-    order, n, start = sampler.order, y.size, sampler.position[0]
-    end = known = min(start + size, n)
-    far = X.size > CACHED and sampler.sampling != ORDERED
+@always_compiled(types.UniTuple(INT, 2)(SAMPLER, DATA, INT))
+def draw(sampler: Sampler, data: Data, size: int) -> tuple[int, int]:
+    """Where in `sampler.order` the next batch starts and ends."""
+    order, n, start = sampler.order, sampler.order.size, sampler.position[0]
+    end = min(start + size, n)
     if sampler.sampling != ORDERED:
         # A Fisher–Yates shuffle, which goes just far enough to know the rows that come next.
         known = min(end + AHEAD, n) if sampler.sampling == SHUFFLE else end
         for i in range(min(start + AHEAD, n) if start else 0, known):
             j = i + int(_uniform(sampler.stream) * (n - i))
             order[i], order[j] = order[j], order[i]
-            if far and i < AHEAD:
-                _ask_for(X, y, order[i])
-    for i in range(end - start):
-        if far and start + i + AHEAD < known:  # waiting for each row would take most of the time
-            _ask_for(X, y, order[start + i + AHEAD])
-        row = order[start + i]
-        sampler.y[i] = y[row]
-        source, target = X[row], sampler.X[i]
-        for j in range(source.size):
-            target[j] = source[j]
+            if i < AHEAD or i >= end:  # a kernel asks for the others
+                ask_for(data, order[i])
     sampler.position[0] = 0 if sampler.sampling == RANDOM or end == n else end
-    return int(end - start)
-
-
-@jitable(_nrt=False, forceinline=True)
-def _ask_for(X: Matrix, y: Vector, row: int) -> None:
-    d = X.shape[1]
-    prefetch(y, row)
-    for j in range(0, min(d, 64) + 7, 8):  # the processor follows a longer row by itself
-        prefetch(X, row * d + min(j, d - 1))
+    return start, end
 
 
 @jitable(_nrt=False, forceinline=True)

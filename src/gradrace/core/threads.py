@@ -18,11 +18,14 @@ from threadpoolctl import ThreadpoolController
 
 from gradrace.compile.jit import FLOAT, INT, Entry, call, compiled
 from gradrace.core import kernel
-from gradrace.core.arrays import Matrix, Vector, aligned
+from gradrace.core.arrays import Matrix, Rows, Vector, aligned
+from gradrace.core.data import Data
 from gradrace.core.objective import LARGE
 
 MOST_PARTS = 16
-SIGNATURE = FLOAT(INT, *kernel.SIGNATURE.args)
+PER_SUM = 1000  # operations that a part should do for each number that it hands back
+ARGUMENTS = types.Tuple(kernel.SIGNATURE.args)
+Arguments = tuple[Data, Rows, Vector, Vector, Vector, Vector, Matrix, bool]
 T = TypeVar("T")
 
 
@@ -66,49 +69,30 @@ def single_threaded_blas() -> AbstractContextManager[None]:
 
 
 def shared_among_cores() -> Entry:
-    """An entry that takes the address of a kernel, and then that kernel's arguments."""
-    return compiled(_share, SIGNATURE, nogil=False)
+    """An entry that takes the address of a kernel, the call's operations, and its arguments."""
+    return compiled(_share, FLOAT(INT, FLOAT, ARGUMENTS), nogil=False)
 
 
-def _share(
-    address: int,
-    X: Matrix,
-    panels: Matrix,
-    y: Vector,
-    scratch: Vector,
-    w: Vector,
-    g: Vector,
-    H: Matrix,
-    with_loss: bool,
-) -> float:
+def _share(address: int, operations: float, arguments: Arguments) -> float:
     with numba.objmode(loss="float64"):
-        loss = _sum_parts(address, X, y, scratch.size, w, g, H, with_loss)
+        loss = _sum_parts(address, operations, arguments)
     return loss  # noqa: RET504 (Numba cannot return from inside the block)
 
 
-def _sum_parts(
-    address: int,
-    X: Matrix,
-    y: Vector,
-    scratch: int,
-    w: Vector,
-    g: Vector,
-    H: Matrix,
-    with_loss: bool,
-) -> float:
-    run = compiled(_call_at, FLOAT(INT, types.Tuple(kernel.SIGNATURE.args)), _nrt=False)
-    # Each part has a Hessian of its own, so wide data gets fewer parts.
-    most = min(MOST_PARTS, 2 * X.size // LARGE, max(2, X.size // (8 * H.size + 1)))
-    edges = np.linspace(0, len(X), 2 ** int(np.log2(most)) + 1).astype(int)
+def _sum_parts(address: int, operations: float, arguments: Arguments) -> float:
+    data, rows, scratch, w, v, g, H, with_loss = arguments
+    run = compiled(_call_at, FLOAT(INT, ARGUMENTS), _nrt=False)
+    # Each part has a gradient and a Hessian of its own, so many weights get fewer parts.
+    most = min(MOST_PARTS, 2 * operations // LARGE, operations // (PER_SUM * (w.size + H.size)))
+    parts = np.array_split(rows, min(len(rows), 2 ** int(np.log2(max(2, most)))))
 
-    def part(start: int, end: int) -> tuple[float, Vector, Matrix]:
+    def part(rows: Rows) -> tuple[float, Vector, Matrix]:
         g_part, H_part = np.zeros(g.shape), np.zeros(H.shape)
-        rows = (X[start:end], np.empty((0, 0, 0)), y[start:end])
-        loss = run(address, (*rows, aligned(scratch), w, g_part, H_part, with_loss))
+        loss = run(address, (data, rows, aligned(scratch.size), w, v, g_part, H_part, with_loss))
         return loss, g_part, H_part
 
     total = 0.0
-    for loss, g_part, H_part in _pool(os.getpid()).map(part, edges[:-1], edges[1:]):
+    for loss, g_part, H_part in _pool(os.getpid()).map(part, parts):
         total += loss
         g += g_part
         H += H_part

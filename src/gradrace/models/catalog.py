@@ -26,9 +26,14 @@ class Model:
     kind: type[Problem]
     settings: dict[str, Any]  # as the user gave them. The class checks them.
 
+    def read(self, data: Dataset) -> Dataset:
+        """The data in the form that this model takes."""
+        data = data.as_classes() if self.kind.labels == "classes" else data.as_numbers()
+        return data if self.kind.takes_sparse else data.dense()
+
     def on(self, data: Dataset) -> Problem:
-        data = data.as_classes().dense()
-        return self.kind(data.X, data.y, **self.settings)
+        classes = len(data.classes)
+        return self.kind.for_classes(classes)(data.X, data.y, classes=classes, **self.settings)
 
     @property
     def name(self) -> str:

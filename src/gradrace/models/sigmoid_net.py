@@ -14,13 +14,13 @@ from itertools import pairwise
 import numpy as np
 
 from gradrace.compile.jit import jitable
-from gradrace.core.arrays import Flags, Matrix, Vector
+from gradrace.core.arrays import Flags, Matrix, Rows, Vector
+from gradrace.core.data import Data
 from gradrace.core.kernel import Kernel
 from gradrace.core.problem import Problem
 from gradrace.errors import InputError
 from gradrace.models.kernels.exp import exp_negative
-
-MOST_UNITS = 10_000
+from gradrace.settings import checks
 
 # (w, g, a, blame, label) → loss. `a` has each unit's output, `blame` the loss's derivative by it.
 Layer = Callable[[Vector, Vector, Vector, Vector, float], float]
@@ -33,7 +33,9 @@ class SigmoidNet(Problem):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        object.__setattr__(self, "hidden", _checked_widths(self.hidden))
+        object.__setattr__(self, "hidden", checks.widths("hidden", self.hidden))
+        if self.classes > 2:
+            raise InputError(f"sigmoid_net takes two classes, not {self.classes}. Set model=mlp.")
 
     @property
     def layers(self) -> tuple[int, ...]:
@@ -45,7 +47,7 @@ class SigmoidNet(Problem):
 
     @property
     def kernel(self) -> Kernel:
-        return Kernel(network(self.layers), has_hessian=False, scratch=2 * sum(self.layers))
+        return Kernel(network(self.layers), scratch=2 * sum(self.layers))
 
     @cached_property
     def is_bias(self) -> Flags:
@@ -73,28 +75,17 @@ class SigmoidNet(Problem):
         return (scores[:, 1] > scores[:, 0]).astype(np.float64)
 
 
-def _checked_widths(hidden: object) -> tuple[int, ...]:
-    widths = np.atleast_1d(np.asarray(hidden, dtype=object)).tolist()
-    for width in widths:
-        if isinstance(width, bool) or width not in range(1, MOST_UNITS + 1):
-            raise InputError(
-                f"each width in hidden must be a whole number from 1 to {MOST_UNITS:,}, "
-                f"not {width!r}."
-            )
-    return tuple(map(int, widths))
-
-
 @functools.cache
 def network(layers: tuple[int, ...]) -> Callable[..., float]:
     """The kernel. Its scratch has two numbers for each unit."""
     columns, units, first = layers[0], sum(layers), _layer(layers, 0, 0)
 
     def model(
-        X: Matrix,
-        panels: Matrix,
-        y: Vector,
+        data: Data,
+        rows: Rows,
         scratch: Vector,
         w: Vector,
+        v: Vector,
         g: Vector,
         H: Matrix,
         with_loss: bool,
@@ -102,10 +93,10 @@ def network(layers: tuple[int, ...]) -> Callable[..., float]:
         if H.size:
             raise ValueError("A network has no Hessian.")
         loss = 0.0
-        for row in range(y.size):
+        for row in rows:
             for i in range(columns):
-                scratch[i] = X[row, i]
-            loss += first(w, g, scratch, scratch[units:], y[row])
+                scratch[i] = data.X[row, i]
+            loss += first(w, g, scratch, scratch[units:], data.y[row])
         return loss
 
     model.__qualname__ = "network_" + "_".join(map(str, layers))

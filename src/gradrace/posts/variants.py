@@ -8,7 +8,7 @@ from gradrace.optimizers.rules import Vectors, adam
 def newton_with_summed_hessian(f: Objective, w: Vector, alpha: float) -> Vector:
     """The first post's first attempt, with a Hessian that is not divided by n."""
     g, H = f.grad_hessian(w)
-    return w - alpha * f.solve(f.y.size * H, g)
+    return w - alpha * f.solve(f.rows.size * H, g)
 
 
 def adam_by_epoch(

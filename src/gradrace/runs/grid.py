@@ -23,7 +23,7 @@ Axes = Mapping[str, Sequence[Any]]  # each key's values, as the user gave them
 EVERY_ROW = np.iinfo(np.int64).max
 MOST_RUNS = 10**7
 MOST_UPDATES = 10**12
-SMALL = 2**16  # elements of X up to which every update is scored
+SMALL = 2**16  # entries of X up to which every update is scored
 MOST_POINTS = 10**6  # in one curve, unless score_every asks for more
 CHUNK = 2e8  # operations in one job: some hundredths of a second
 # Measured at a sweep's peak. Summing its curves up for a figure takes more than holding them.
@@ -192,5 +192,5 @@ def check_start(problem: Problem, init: str | tuple[float, ...]) -> None:
 def _score_every(problem: Problem, steps: int, batch_size: Value) -> int:
     """Every update on small data. Otherwise twice an epoch, or ten times in a shorter run."""
     half_epoch = -(-len(problem.y) // (2 * rows_in(batch_size)))
-    every = 1 if problem.X.size <= SMALL else min(half_epoch, steps // 10)
+    every = 1 if problem.entries.size <= SMALL else min(half_epoch, steps // 10)
     return max(1, every, -(-steps // MOST_POINTS))

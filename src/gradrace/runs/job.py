@@ -31,6 +31,7 @@ class Job:
     step: Step
     runs: Runs
     checkpoints: Vector
+    snapshots: tuple[int, ...] = ()
     by_work: bool = False
     scored: bool = True
     compiled: bool = True
@@ -67,9 +68,8 @@ def _prepare(problem: Problem, job: Job, halt: Integers) -> Callable[[], Trace]:
     f = problem.objective(job.l2, solves=job.step.checked or "solve" in job.step.needs)
     state = job.step.new_state(problem.size, job.memory)
     workspace = Workspace(state, state.copy(), job.runs.settings[0].copy(), f.counts.copy())
-    sizes = job.runs.batch_sizes
-    largest_batch = int(sizes[sizes < len(problem.y)].max(initial=0))
-    sampler = new_sampler(job.sampling, problem.X.shape, largest_batch)
+    rows = len(problem.y)
+    sampler = new_sampler(job.sampling, rows if job.runs.batch_sizes.min() < rows else 0)
     trace = _new_trace(problem, job)
     arguments = (_plan(problem, job, halt), job.runs, trace, workspace, sampler)
     train: Callable[..., None] = _uncompiled_loop
@@ -98,6 +98,7 @@ def _plan(problem: Problem, job: Job, halt: Integers) -> Plan:
     """In just these types, since the compiled loop checks none."""
     return Plan(
         checkpoints=np.ascontiguousarray(job.checkpoints, np.float64),
+        snapshots=np.array(job.snapshots, np.int64),
         by_work=job.by_work,
         scored=job.scored,
         stop_below=float(job.stop_below),
@@ -147,6 +148,7 @@ def _new_trace(problem: Problem, job: Job) -> Trace:
     scores = (len(seeds), len(job.checkpoints))
     return Trace(
         w=np.array([starts[seed] for seed in seeds], np.float64),
+        path=np.full((len(seeds), len(job.snapshots), problem.size), np.nan),
         loss=np.full(scores, np.nan),
         updates=np.full(scores, np.nan),
         work=np.full(scores, np.nan),

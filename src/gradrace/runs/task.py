@@ -28,10 +28,10 @@ class Task:
     """This is the edge: the problem is built here, and nothing below asks which model it is."""
 
     def __init__(self, dataset: Dataset, model: object = None, **settings: object) -> None:
-        self.dataset = dataset.dense()
         self.model = catalog.choose(dataset, model, settings)
-        self.problem = self.model.on(dataset)
-        self._published = dataset.threshold if self.model.name == catalog.DEFAULT else None
+        self.dataset = self.model.read(dataset)
+        self.problem = self.model.on(self.dataset)
+        self._published = self.dataset.threshold if self.model.name == catalog.DEFAULT else None
         self._optima: dict[float, Optimum] = {}
         self._is_finite = False
         require_memory(200.0 * self.problem.size, "The weights", "Choose a smaller model.")

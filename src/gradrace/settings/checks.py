@@ -65,6 +65,13 @@ def names(key: str, value: object) -> tuple[str, ...]:
     return tuple(map(str, value))
 
 
+def widths(key: str, value: object) -> tuple[int, ...]:
+    """Of a network's layers."""
+    given = _plain(value)
+    each = given if isinstance(given, list | tuple) else [given]
+    return tuple(count(1, 10_000)(f"each width in {key}", width) for width in each)
+
+
 def text(_: str, value: object) -> str:
     return str(value)
 

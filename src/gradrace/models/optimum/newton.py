@@ -72,12 +72,12 @@ def diagnose(f: Objective, w: Vector, step: Vector, is_separated: bool) -> Kind 
     if not f.penalty.size and is_separated:
         return "separable"
     # Along a separating direction the loss is flat, yet each step still adds 1 to some scores.
-    at_rest = np.abs(scores(f.X, step)) <= 0.1
+    at_rest = np.abs(scores(f.data.X, step)) <= 0.1
     if at_rest.all():
         return "finite"
     if f.penalty.size or not at_rest.any():
         return None
     # A far outlier runs away too, and its curvature hides what the other rows have to gain.
-    others = f._replace(X=f.X[at_rest], y=f.y[at_rest], panels=f.panels[:0])
+    others = f._replace(rows=f.rows[at_rest])
     g, H = others.grad_hessian(w)
     return "partly separable" if g @ others.solve(H, g) < CONVERGED else None

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from gradrace.core.arrays import Matrix, Vector
+from gradrace.core.data import data_of
 from gradrace.core.descent import backtrack, two_loop
 from gradrace.core.objective import Objective
 from gradrace.core.problem import MOST_WEIGHTS
@@ -39,7 +40,8 @@ class Solution:
 def minimize(X: Matrix, y: Vector, l2: float, intercept: bool, most_updates: int) -> Solution:
     """X must be finite, and y must have both classes. The intercept costs no copy of X."""
     size = X.shape[1] + intercept
-    f = Logistic(X, y).objective(solves=True, once=True)._replace(size=size)
+    data = data_of(X, y)._replace(intercept=intercept)
+    f = Logistic(X, y).objective(solves=True)._replace(data=data, rows=data.every, size=size)
     if l2:
         f = f._replace(penalty=np.where(np.arange(size) < X.shape[1], l2, 0.0))
     start = np.zeros(size)
@@ -67,7 +69,7 @@ class Descent:
 
     @property
     def separated(self) -> bool:
-        enough = min(SEPARATED, separated(len(self.f.y)))
+        enough = min(SEPARATED, separated(self.f.n))
         return not self.f.penalty.size and self.losses[-1] < enough
 
     def move(self, w: Vector, loss: float, g: Vector) -> None:
@@ -121,7 +123,7 @@ def _without_hessian(descent: Descent, l2: float) -> bool:
 def _by_hessians(descent: Descent) -> bool:
     """The sample grows whenever its Hessian has not done. Return whether one did."""
     f = descent.f
-    stride = int(np.clip(len(f.y) // max(1500, 3 * f.size), 1, 16))
+    stride = int(np.clip(f.n // max(1500, 3 * f.size), 1, 16))
     sample = _every(stride, f)
     if stride > 2 and len(descent.losses) == 1:
         _start_from_sample(descent, sample)
@@ -137,14 +139,16 @@ def _by_hessians(descent: Descent) -> bool:
         settled = explained and any(squared < CONVERGED for squared in decrements)
         if descent.separated:
             return True
-        if settled and np.abs(scores(sample.X, descent.w - measured_at)).max() > 1:
+        if settled and np.abs(scores(f.data.X[::stride], descent.w - measured_at)).max() > 1:
             continue  # the curvature has changed too much to vouch for the result
         if settled and cholesky.explains(descent.g):
             step = cholesky.to_weights(cholesky.to_gradient(descent.g))
             if stride == 1:
-                is_separated = descent.losses[-1] < separated(len(f.y))
+                is_separated = descent.losses[-1] < separated(f.n)
                 return diagnose(f, descent.w, step, is_separated) is not None
-            if stride * np.abs(scores(sample.X, step)).max() < 0.1:  # no row is running away
+            if (
+                stride * np.abs(scores(f.data.X[::stride], step)).max() < 0.1
+            ):  # no row is running away
                 return True
         if descent.spent:
             return False
@@ -154,7 +158,7 @@ def _by_hessians(descent: Descent) -> bool:
 
 
 def _every(stride: int, f: Objective) -> Objective:
-    return f._replace(X=np.ascontiguousarray(f.X[::stride]), y=np.ascontiguousarray(f.y[::stride]))
+    return f._replace(rows=f.rows[::stride].copy())
 
 
 def _start_from_sample(descent: Descent, sample: Objective) -> None:
@@ -165,7 +169,7 @@ def _start_from_sample(descent: Descent, sample: Objective) -> None:
         step = sample.solve(sample.hessian(w), g)
         decrement = g @ step
         w, loss, g = backtrack(sample, w, loss, g, step, 1.0)
-        if decrement < sample.size / len(sample.y):  # the rest is the sample's noise
+        if decrement < sample.size / len(sample.rows):  # the rest is the sample's noise
             break
     loss, g = descent.f.loss_grad(w)
     if loss < descent.losses[-1] and not descent.spent:
@@ -176,8 +180,8 @@ def _exactly(descent: Descent) -> bool:
     f = descent.f
     if descent.spent:
         return False
-    X = with_ones(f.X) if f.size > f.X.shape[1] else f.X
-    optimum, w = solve_exactly(Logistic(X, f.y), f.penalty, separated(len(f.y)))
+    X = with_ones(f.data.X) if f.data.intercept else f.data.X
+    optimum, w = solve_exactly(Logistic(X, f.data.y), f.penalty, separated(f.n))
     loss, g = f.loss_grad(w)
     if loss < descent.losses[-1]:
         descent.move(w, loss, g)

@@ -29,15 +29,15 @@ class LowRank:
     """Standardizes the columns, in effect, and shrinks their leading principal components."""
 
     def __init__(self, f: Objective, l2: float) -> None:
-        rows, columns = f.X.shape
+        rows, columns = f.data.X.shape
         self.has_intercept = f.size > columns
-        squares = np.einsum("ij,ij->j", f.X, f.X) / rows
-        self.means = np.ones(rows) @ f.X / rows if self.has_intercept else np.zeros(columns)
+        squares = np.einsum("ij,ij->j", f.data.X, f.data.X) / rows
+        self.means = np.ones(rows) @ f.data.X / rows if self.has_intercept else np.zeros(columns)
         variances = np.maximum(squares - self.means**2, 1e-14 * squares)
-        self.curvature = f.y.mean() * (1 - f.y.mean())
+        self.curvature = f.data.y.mean() * (1 - f.data.y.mean())
         diagonal = self.curvature * variances + l2
         self.scale = 1 / np.sqrt(np.where(diagonal > 0, diagonal, 1.0))
-        self.components, eigenvalues = self._leading(f.X[:: max(1, rows // SAMPLED_ROWS)])
+        self.components, eigenvalues = self._leading(f.data.X[:: max(1, rows // SAMPLED_ROWS)])
         floor = max(1.0, eigenvalues[-1])
         self.shrinkage = 1 - np.sqrt(floor / np.maximum(eigenvalues, floor))
 

@@ -138,6 +138,10 @@ class Bowl:
         self._meter.earn(self.size**2)
         return self._meter.watched(np.diag(self._curvature))
 
+    def hvp(self, w: Vector, v: Vector) -> Any:
+        self._meter.earn(self.size)
+        return self._meter.watched(self._curvature * np.asarray(v))
+
     def grad_hessian(self, w: Vector) -> tuple[Vector, Matrix]:
         return self.grad(w), self.hessian(w)
 

@@ -1,0 +1,1 @@
+_target_: gradrace.models.least_squares.LeastSquares

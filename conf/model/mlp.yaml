@@ -1,0 +1,3 @@
+_target_: gradrace.models.mlp.MLP
+hidden: [32]
+activation: relu # or tanh
