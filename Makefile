@@ -9,7 +9,7 @@ SUPPORTED := -c "import ensurepip, sys; sys.exit(not (3, 11) <= sys.version_info
 UNSUPPORTED := $(PYTHON) is not Python 3.11 to 3.14 with venv. Name one that is: make PYTHON=python3.12 figures
 USABLE := $(BIN)/python $(SUPPORTED) && { test ! -s .venv/installed || pwd -P | cmp -s - .venv/installed; }
 
-.PHONY: help setup figures test test-lowest browser bench lock
+.PHONY: help setup figures test test-lowest test-torch browser bench lock
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-12s %s\n", $$1, $$2}' Makefile
@@ -38,6 +38,10 @@ test-lowest: .venv/installed ## Test on the lowest versions that pyproject.toml 
 	$(BIN)/uv pip freeze --quiet --python $(LOWEST) > $(LOWEST)/floors.txt
 	$(INSTALL) --python $(LOWEST) --constraint $(LOWEST)/floors.txt --group test --editable .
 	$(LOWEST)/$(SCRIPTS)/$(PYTEST)
+
+test-torch: setup ## Install PyTorch, and test the models and optimizers that use it
+	$(INSTALL) --python .venv --constraint requirements.lock torch
+	$(BIN)/pytest $(wildcard tests/*/test_torch_*.py)
 
 browser: setup ## Test the report in the Chromium on PATH, with screenshots in outputs/runs/browser
 	@mkdir -p outputs/runs

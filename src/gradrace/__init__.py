@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from gradrace.api.sweeping import sweep as sweep
     from gradrace.core.arrays import History as History
     from gradrace.datasets import load as load
+    from gradrace.models.numpy_model import model as model
+    from gradrace.models.torch_model import torch_model as torch_model
     from gradrace.optimizers.optimizer import optimizer as optimizer
 
 # Each name is imported on first use: together they take seconds, and `--help` needs none.
@@ -28,9 +30,11 @@ _HOMES = {
     "compare": "api.comparing",
     "fit": "api.fitting",
     "load": "datasets",
+    "model": "models.numpy_model",
     "optimizer": "optimizers.optimizer",
     "read_results": "api.comparing",
     "sweep": "api.sweeping",
+    "torch_model": "models.torch_model",
 }
 __all__ = list(_HOMES)
 

@@ -13,7 +13,8 @@ class InputError(ValueError):
 def unknown(what: str, given: object, choices: Iterable[str]) -> InputError:
     """The error for a name that is not among the choices."""
     names = list(choices)
-    close = difflib.get_close_matches(str(given), names, n=1)
+    close = difflib.get_close_matches(str(given), names)
+    close.sort(key=lambda name: name[0] != str(given)[0])  # a slip is rarely in the first letter
     hint = f" Did you mean {close[0]!r}?" if close else ""
     return InputError(f"Unknown {what} {given!r}.{hint} Choose from: {', '.join(names)}.")
 

@@ -44,7 +44,10 @@ class InPython(LinearModel):
     kernel = property(lambda self: Kernel.from_numpy(uncompilable))
 
 
-@pytest.fixture(params=[*catalog.names(), InNumpy, InPython])
+ON_DATA = [name for name in catalog.names() if catalog.resolve(name).takes_data]
+
+
+@pytest.fixture(params=[*ON_DATA, InNumpy, InPython])
 def problem(request, noisy):
     data = from_arrays(*noisy(24, 3))
     if isinstance(request.param, str):
@@ -121,7 +124,7 @@ def test_each_call_is_counted_and_dearer_calls_cost_more(problem, w):
         assert f.counts[SOLVES] == 1 < f.counts[OPERATIONS]
 
 
-@pytest.mark.parametrize("name", catalog.names())
+@pytest.mark.parametrize("name", ON_DATA)
 def test_a_model_travels_and_races(cleveland, name, quick):
     problem = Task(cleveland, name).problem
     sent = pickle.loads(pickle.dumps(problem.on(problem.X, problem.y)))

@@ -16,7 +16,7 @@ from gradrace.views.progress import progress_bar
 
 
 def compare(
-    X: object,
+    X: object = None,
     y: object = None,
     optimizer: object = "default",
     out: str | Path | None = None,
@@ -27,7 +27,8 @@ def compare(
     given = [f"{key}={value!r}" for key, value in keys.items()]
     choices = values_of("optimizer", optimizer)
     racers = [getattr(choice, "name", str(choice)) for choice in choices]
-    arguments = ["data" if y is None else "X, y", f"optimizer={racers!r}", *given]
+    data = [] if X is None else ["data" if y is None else "X, y"]
+    arguments = [*data, f"optimizer={racers!r}", *given]
     command = f"gradrace.compare({', '.join(arguments)})"
     plan = Race.plan(task_for(X, y, keys), choices, racing_of(keys))
     return run_race(plan, None if out is None else Path(out).expanduser(), cluster, command)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gradrace.api.inputs import task_for, values_of
-from gradrace.core.arrays import Integers, Vector
+from gradrace.core.arrays import Integers, Matrix, Vector
 from gradrace.core.loop import Trace
 from gradrace.core.optimum import Optimum
 from gradrace.errors import InputError
@@ -57,18 +57,26 @@ class Run:
     def reached(self) -> bool:
         return self.updates_to_threshold is not None
 
+    @property
+    def blocks(self) -> list[Matrix]:
+        """The weights in PyTorch's order and shapes: a weight (out, in), then a bias."""
+        return self._task.problem.parameters(self.w)
+
     def predict(self, rows: object) -> NDArray[np.generic]:
-        """Each row's label, as the data spelled it. Rows are raw, as `load` or `fit` got them."""
+        """Each row's label as the data spelled it, or its number. Rows are raw, as in training."""
+        model, data = self._task.model, self._task.dataset
+        if not model.takes_data:
+            raise model.refusal_of("predict: run.w is where the run ended")
         if not np.isfinite(self.w).all():
             raise InputError("This run diverged, so it predicts nothing. Lower alpha.")
-        data = self._task.dataset
         X = data.transform(rows)
-        classes = self._task.problem.on(X, np.zeros(len(X))).classify(self.w)
-        if classes is None:
-            raise InputError(f"The model {self._task.model.name} predicts no labels.")
-        is_mixed = len(set(map(type, data.classes))) > 1  # NumPy would turn them all into text
-        labels = np.array(data.classes, object if is_mixed else None)
-        return labels.take(classes.astype(int))
+        problem = self._task.problem.on(X, np.zeros(X.shape[0]))
+        if (classes := problem.classify(self.w)) is not None:
+            is_mixed = len(set(map(type, data.classes))) > 1  # NumPy would turn them all into text
+            return np.array(data.classes, object if is_mixed else None).take(classes.astype(int))
+        if (numbers := problem.predict(self.w)) is None:
+            raise InputError(f"The model {model.name} predicts no labels. Its weights are run.w.")
+        return numbers
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the loss against the updates."""
@@ -90,7 +98,7 @@ class Run:
         return pages.table_html(table, [])
 
 
-def fit(X: object, y: object = None, optimizer: object = "adam", **keys: Any) -> Run:
+def fit(X: object = None, y: object = None, optimizer: object = "adam", **keys: Any) -> Run:
     """Train once, on X as given. The keys are those of docs/commands.md."""
     task = task_for(X, y, keys)
     axes = {key: values_of(key, value) for key, value in keys.items()}

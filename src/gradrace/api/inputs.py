@@ -8,33 +8,35 @@ from typing import Any
 import numpy as np
 
 from gradrace.datasets import Dataset, from_arrays
-from gradrace.datasets.matrix import split
+from gradrace.datasets.matrix import require_finite, split
 from gradrace.errors import InputError
 from gradrace.models.catalog import setting_names
 from gradrace.runs.task import Task
-from gradrace.settings.keys import Table
+from gradrace.settings.keys import Conditions, Table
 
 
 def task_for(X: object, y: object, keys: dict[str, Any]) -> Task:
     """Takes the model's keys and `test_size` out of the keys."""
     model, test_size = keys.pop("model", None), keys.pop("test_size", None) or 0
     settings = {key: keys.pop(key, None) for key in setting_names()}
-    if isinstance(X, Dataset) and y is None:
+    inits = values_of("init", keys.get("init"))
+    init = Conditions(init=inits[0]).init if len(inits) == 1 else None
+    return Task(_dataset(X, y, test_size), model, init, **settings)
+
+
+def _dataset(X: object, y: object, test_size: float) -> Dataset | None:
+    if y is None and isinstance(X, Dataset | None):
         if test_size:
-            raise InputError("This data is split already. Give test_size to gradrace.load.")
-        return Task(X, model, **settings)
-    if isinstance(X, Dataset | str | Path) or y is None:
+            raise InputError("test_size splits X and y. For a table, give it to gradrace.load.")
+        return X
+    if isinstance(X, Dataset | str | Path | None) or y is None:
         raise InputError("Pass X and y, or the result of gradrace.load(...) alone.")
-    task = Task(from_arrays(X, y), model, **settings)
+    data = from_arrays(X, y)
     if not Table(test_size=test_size).test_size:
-        return task
-    task.require_finite()  # in the test rows too
-    data = task.dataset
+        return data
+    require_finite(data.X)  # in the test rows too
     train, test = split(len(data.y), test_size)
-    X, y = data.X, data.y
-    return Task(
-        replace(data, X=X[train], y=y[train], X_test=X[test], y_test=y[test]), model, **settings
-    )
+    return replace(data, X=data.X[train], y=data.y[train], X_test=data.X[test], y_test=data.y[test])
 
 
 def values_of(key: str, value: Any) -> Any:

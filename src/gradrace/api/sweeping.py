@@ -14,7 +14,7 @@ from gradrace.views.progress import progress_bar
 
 
 def sweep(
-    X: object,
+    X: object = None,
     y: object = None,
     optimizer: object = "adam",
     out: str | Path | None = None,

@@ -120,6 +120,8 @@ class Command:
     def options(self, group: Override) -> list[str]:
         """Those that the override names."""
         available, options = self.available(group.key), []
+        if group.key == "model" and str(group.text).endswith(".py"):
+            return group.names(available)
         for name in group.names(available):
             is_optimizer = group.key == "optimizer"
             if is_optimizer and name == "all":

@@ -1,14 +1,16 @@
 """From a config to the data, the task, the optimizer and the folder that it names."""
 
 import functools
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
 from gradrace.cli.config import Config, configs
 from gradrace.datasets import Dataset, load
 from gradrace.errors import InputError
-from gradrace.models.catalog import TARGET, setting_names
+from gradrace.models.catalog import resolve as resolve_model
+from gradrace.models.catalog import setting_names
+from gradrace.models.model import Model
 from gradrace.optimizers.optimizer import Optimizer, from_config
 from gradrace.paths import ROOT
 from gradrace.results.folder import RUNS, fresh
@@ -31,19 +33,44 @@ def task_keys(config: Config) -> list[str]:
     return [*Source.declared(), *Table.declared(), "model", *model_keys(config)]
 
 
+def model_of(config: Config) -> Model | None:
+    node = config.composed.values.get("model")
+    return None if node is None else resolve_model(node)
+
+
+def takes_data(config: Config, model: Model | None) -> bool:
+    """If not, none may be named. A model that is typed sets aside the data in params.yaml."""
+    if model is None or model.takes_data:
+        return True
+    typed = {each.name for each in config.command.overrides.values()}
+    named = [key for key in (*Source.declared(), *Table.declared()) if key in typed]
+    if config.data != Source.data and "model" not in typed:
+        named.append(f"data: {config.data}")
+    if named := [*config.command.files, *named]:
+        raise model.refusal_of(named[0])
+    return False
+
+
 def load_data(config: Config, data: str | None = None) -> Dataset:
     return load(data or config.data, **asdict(config.table))
 
 
-def task_of(config: Config, dataset: Dataset) -> Task:
+def tasks_of(config: Config, datasets: Callable[[], Sequence[Dataset]]) -> list[Task]:
+    """One for each data set. Those are not even loaded for a model that takes none."""
+    model = model_of(config)
     settings = {key: value for key, value in config.further.items() if key in model_keys(config)}
-    return Task(dataset, config.composed.values.get("model"), **settings)
+    init = None if "init" in config.composed.swept else config.training.init
+    chosen = datasets() if takes_data(config, model) else [None]
+    return [Task(dataset, model, init, **settings) for dataset in chosen]
+
+
+def task_of(config: Config, data: Callable[[Config], Dataset] = load_data) -> Task:
+    return tasks_of(config, lambda: [data(config)])[0]
 
 
 def model_used(task: Task) -> dict[str, object]:
     """As a file in conf/model/ would have it."""
-    kind = task.model.kind
-    return {TARGET: f"{kind.__module__}.{kind.__qualname__}", **task.identity["model"]["settings"]}
+    return task.model.source | task.identity["model"]["settings"]
 
 
 def settings_of(optimizers: Iterable[Optimizer]) -> list[str]:

@@ -17,7 +17,7 @@ from gradrace.cli.common import (
     out_folder,
     settings_of,
     task_keys,
-    task_of,
+    tasks_of,
 )
 from gradrace.cli.config import Config, as_yaml, single
 from gradrace.cli.report import redraw
@@ -43,8 +43,7 @@ def main(arguments: list[str]) -> None:
     keys = ["optimizer", *Racing.declared(), *task_keys(config), *Place.declared()]
     config.allow(keys, settings_of(racers))
     sources = [*command.files, *([config.data] if "data" in given else [])] or [config.data]
-    datasets = _told_apart([load_data(config, data) for data in sources], sources)
-    tasks = [task_of(config, dataset) for dataset in datasets]
+    tasks = tasks_of(config, lambda: _told_apart([load_data(config, s) for s in sources], sources))
     plans = [Race.plan(task, choices, config.racing, find) for task in tasks]
     if command.show:
         shown = (_shown(config, *pair) for pair in zip(plans, sources, strict=True))
@@ -52,7 +51,8 @@ def main(arguments: list[str]) -> None:
         return
     out = out_folder(config, "compare")
     if len(plans) == 1:
-        _race(plans[0], out, config, _repeat(command, config, sources))
+        named = sources if tasks[0].model.takes_data else []
+        _race(plans[0], out, config, _repeat(command, config, named))
     else:
         _races(plans, sources, out, config, command)
     terminal.show([f"Report: {out / NAME}"])

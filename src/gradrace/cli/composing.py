@@ -82,6 +82,8 @@ def _for_each_choice(command: Command) -> Iterator[Composed]:
 
 def _for_one_choice(command: Command) -> Iterator[Composed]:
     own = _own_optimizer(command)
+    if (model := command.chosen.get("model", "")).endswith(".py"):
+        ConfigStore.instance().store("_own", {"file": model.replace("${", "\\${")}, "model")
     overrides = [each for each in command.overrides.values() if not command.is_group(each)]
     # Where these apply depends on what the files hold.
     later = [each for each in overrides if each.name != each.key or each.prefix == "~"]

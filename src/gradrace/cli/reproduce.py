@@ -6,7 +6,6 @@ from functools import partial
 
 from gradrace.cli.common import (
     find_optimizers,
-    load_data,
     out_folder,
     settings_of,
     task_keys,
@@ -37,7 +36,7 @@ def main(arguments: list[str]) -> None:
             as_yaml(config, {"optimizer": {racer.name: racer.config for racer in racers}}), end=""
         )
         return
-    task = task_of(config, load_data(config))
+    task = task_of(config)
     for optimizer in optimizers:  # so that a bad value is refused before anything is written
         training.plan_training(config, task, optimizer)
     sources = sorted([*CONF.rglob("*.yaml"), *PACKAGE.rglob("*.py")])

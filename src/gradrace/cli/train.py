@@ -7,7 +7,6 @@ from gradrace.api.sweeping import run_sweep
 from gradrace.cli.arguments import parse
 from gradrace.cli.common import (
     grid_of,
-    load_data,
     model_used,
     out_folder,
     settings_of,
@@ -37,7 +36,7 @@ def main(arguments: list[str]) -> None:
             raise InputError(f"{key} has several values. Add -m to sweep them.")
         if key in fixed:
             raise not_swept(key)
-    task = task_of(config, load_data(config))
+    task = task_of(config)
     plan = Sweep.plan(task, grids, drawn=True)
     if command.show:
         print(

@@ -104,13 +104,25 @@ def _walk_object(value: Any, seen: set[int], wanted: tuple[str, ...]) -> Iterato
         members = {k: v for k, v in vars(value).items() if not k.startswith("__") or callable(v)}
         members.pop("_abc_impl", None)  # an abstract class's cache
         yield from walk([members, value.__bases__], inside, wanted)
-    elif not is_library(type(value).__module__) and hasattr(value, "__dict__"):
+    elif isinstance(value, _of_torch("Tensor")):  # its pickle holds an address
+        yield from (value.detach().cpu().numpy(), value.requires_grad)
+    elif _is_read_by_members(value):
         yield from walk([type(value), vars(value)], inside, wanted)
     elif callable(value) and (wrapped := _wrapped(value)):
         yield getattr(value, "targetoptions", {}).get("fastmath")
         yield from walk([wrapped, getattr(value, "__closure__", None) and enclosed(value)], inside)
     else:
         yield value
+
+
+def _is_read_by_members(value: object) -> bool:
+    is_own = not is_library(type(value).__module__) and hasattr(value, "__dict__")
+    return is_own or isinstance(value, _of_torch("Module", "torch.nn"))
+
+
+def _of_torch(name: str, module: str = "torch") -> Any:
+    """PyTorch's class, for `isinstance`. Until someone imports it, nothing is one."""
+    return getattr(sys.modules.get(module), name, ())
 
 
 def _wrapped(value: object) -> FunctionType | None:

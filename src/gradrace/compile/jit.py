@@ -5,6 +5,7 @@ costs one small compilation, and the loop is compiled once.
 """
 
 import functools
+import re
 from collections.abc import Callable
 from pathlib import Path
 from types import FunctionType
@@ -18,7 +19,7 @@ from numba.extending import intrinsic, overload, register_jitable
 
 from gradrace.compile.cache import Cache, digest, entry_key
 from gradrace.compile.fingerprint import functions, ingredients, is_library, references
-from gradrace.compile.semantics import LikePython
+from gradrace.compile.semantics import LikePython, NotLikePythonError
 from gradrace.errors import InputError
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -97,6 +98,14 @@ def compile_entry(function: Callable[..., Any], signature: Any, **options: Any) 
 
 
 compiled = functools.cache(compile_entry)
+
+
+def why_refused(error: Exception, file: str) -> str:
+    """What kept the user's code in this file from being compiled."""
+    if isinstance(error, NotLikePythonError):
+        return str(error)
+    lines = re.findall(rf"{re.escape(file)} \((\d+)\)", str(error))
+    return "Numba cannot compile it" + (f" ({file}, line {lines[0]})" if lines else "")
 
 
 def always_compiled(signature: Any) -> Callable[[F], F]:

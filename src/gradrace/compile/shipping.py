@@ -3,8 +3,10 @@
 import contextlib
 import functools
 import io
+import pickle
 import sys
 from collections.abc import Callable, Iterator
+from dataclasses import fields
 from typing import Any
 
 import cloudpickle
@@ -31,8 +33,18 @@ def dumps(value: object) -> bytes:
     return file.getvalue()
 
 
+def by_value(record: Any) -> tuple[object, ...]:
+    """For `__reduce__`. Plain pickle would look a function up by its name, which may be taken."""
+    values = {field.name: getattr(record, field.name) for field in fields(record)}
+    return _rebuilt, (type(record), dumps(values))
+
+
+def _rebuilt(kind: Callable[..., object], data: bytes) -> object:
+    return kind(**pickle.loads(data))
+
+
 @contextlib.contextmanager
-def with_neighbours(function: Callable[..., Any]) -> Iterator[None]:
+def with_neighbours(function: object) -> Iterator[None]:
     """Let the function import the modules that were read with its file, which it carries along."""
     neighbours = getattr(function, "neighbours", {})
     hidden = {name: sys.modules[name] for name in neighbours if name in sys.modules}

@@ -30,6 +30,7 @@ class Kernel:
     scratch: int = 0  # how many numbers of working memory it needs
     functions: tuple[Callable[..., object], ...] = ()  # or else those of `from_numpy`
     settings: tuple[float, ...] = ()
+    is_ready: bool = False  # whether `function` is called as it is: compiled already, or in Python
 
     @classmethod
     def from_numpy(
@@ -42,7 +43,8 @@ class Kernel:
     @property
     def entry(self) -> Callable[..., float]:
         if self.function:
-            return compiled(self.function, SIGNATURE, _nrt=False)
+            function = self.function
+            return function if self.is_ready else compiled(function, SIGNATURE, _nrt=False)
         return _entry(self.settings, *self.functions)
 
     @property

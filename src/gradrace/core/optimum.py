@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 # On separable and partly separable data the loss is an infimum.
-Kind = Literal["finite", "separable", "partly separable", "unconfirmed", "best known"]
+# A known optimum is one that the model itself states.
+Kind = Literal["known", "finite", "separable", "partly separable", "unconfirmed", "best known"]
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,8 @@ class Optimum:
         return self.kind not in ("unconfirmed", "best known")
 
     def describe(self) -> str:
+        if self.kind == "known":
+            return f"The optimum is {self.loss:.8g}, as the model states."
         if self.kind == "best known":
             return (
                 f"The best known loss is {self.loss:.6f}, where a pilot's best setting typically "

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from gradrace.compile.jit import Entry, compiled
 from gradrace.core import solve
-from gradrace.core.arrays import Flags, Vector, aligned
+from gradrace.core.arrays import Flags, Matrix, Vector, aligned
 from gradrace.core.data import Data, Features, data_of
 from gradrace.core.kernel import Kernel
 from gradrace.core.objective import COUNTERS, LARGE, Objective, RowCosts
@@ -88,6 +88,14 @@ class Problem(ABC):
     def classify(self, w: Vector) -> Vector | None:
         """The number of each row's class, if the model is a classifier."""
         return None
+
+    def predict(self, w: Vector) -> Vector | None:
+        """The number that it gives each row, if the model is a regression."""
+        return None
+
+    def parameters(self, w: Vector) -> list[Matrix]:
+        """The weights in PyTorch's order and shapes, where those differ from `shapes`."""
+        return self.blocks(w)
 
     def weight_names(self, columns: tuple[str, ...]) -> list[str] | None:
         return None

@@ -4,16 +4,20 @@ import functools
 import inspect
 import pkgutil
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from omegaconf import OmegaConf
 
 from gradrace.core.problem import Problem
 from gradrace.datasets import Dataset
 from gradrace.errors import InputError, unknown
 from gradrace.files import sha256
+from gradrace.models import own
+from gradrace.models.landscape import Landscape
+from gradrace.models.model import Model
 from gradrace.paths import CONF
 from gradrace.settings import checks
 
@@ -22,27 +26,36 @@ DEFAULT, NETWORK = "logistic", "sigmoid_net"
 
 
 @dataclass(frozen=True)
-class Model:
+class BuiltIn(Model):
     kind: type[Problem]
-    settings: dict[str, Any]  # as the user gave them. The class checks them.
-
-    def read(self, data: Dataset) -> Dataset:
-        """The data in the form that this model takes."""
-        data = data.as_classes() if self.kind.labels == "classes" else data.as_numbers()
-        return data if self.kind.takes_sparse else data.dense()
-
-    def on(self, data: Dataset) -> Problem:
-        classes = len(data.classes)
-        return self.kind.for_classes(classes)(data.X, data.y, classes=classes, **self.settings)
+    given: dict[str, Any]  # its settings, which the class checks
 
     @property
-    def name(self) -> str:
+    def name(self) -> str:  # type: ignore[override]
         """Its source file's."""
         return self.kind.__module__.rpartition(".")[2]
 
     @property
-    def source_hash(self) -> str:
-        return sha256(Path(inspect.getfile(self.kind)))
+    def takes_data(self) -> bool:  # type: ignore[override]
+        return not issubclass(self.kind, Landscape)
+
+    @property
+    def source(self) -> dict[str, object]:
+        return {TARGET: f"{self.kind.__module__}.{self.kind.__qualname__}"}
+
+    def on(self, data: Dataset) -> tuple[Problem, Dataset]:
+        if self.takes_data:
+            data = data.as_classes() if self.kind.labels == "classes" else data.as_numbers()
+        kind = self.kind.for_classes(len(data.classes))
+        data = data if kind.takes_sparse else data.dense()
+        return kind(data.X, data.y, classes=len(data.classes), **self.given), data
+
+    def code(self, problem: Problem) -> str:
+        return sha256(Path(inspect.getfile(type(problem))))
+
+    def settings(self, problem: Problem) -> dict[str, object]:
+        _, _, *keys = (field.name for field in fields(problem) if not field.kw_only)  # after X, y
+        return {key: np.asarray(getattr(problem, key)).tolist() for key in keys}
 
 
 @functools.cache
@@ -56,23 +69,41 @@ def setting_names() -> list[str]:
     return sorted({key for name in names() for key in _config(name)} - {TARGET})
 
 
-def choose(data: Dataset, model: object, given: Mapping[str, Any]) -> Model:
-    """`model` is a name, what a model's config file holds, or None to let the data decide."""
+def resolve(model: object) -> Model:
+    """From a name, what a file in conf/model/ holds, or the path of a Python file."""
+    if isinstance(model, Mapping) and own.FILE in model:
+        model = model[own.FILE]
+    if isinstance(model, Model):
+        return model
+    if isinstance(model, str | Path) and str(model).endswith(".py"):
+        return own.from_file(Path(model).expanduser())
+    if callable(model):
+        raise InputError(
+            "To make a model, decorate a function with @gradrace.model, or call "
+            "gradrace.torch_model(make_module, loss)."
+        )
+    if not isinstance(model, Mapping) and model not in names():
+        raise unknown("model", model, [*names(), "or the path of a .py file"])
+    config = dict(model if isinstance(model, Mapping) else _config(str(model)))
+    return BuiltIn(_class(config.pop(TARGET, None)), config)
+
+
+def choose(data: Dataset | None, model: object, given: Mapping[str, Any]) -> Model:
+    """With the given settings put in. Without a `model`, the data decides."""
     settings = {key: value for key, value in given.items() if value is not None}
     if model is None:
-        hidden = settings.pop("hidden", data.hidden)
+        hidden = settings.pop("hidden", data and data.hidden)
         has_layers = hidden is not None and (not hasattr(hidden, "__len__") or len(hidden))
         model = NETWORK if has_layers else DEFAULT
         settings |= {"hidden": hidden} if has_layers else {}
-    if not isinstance(model, Mapping) and model not in names():
-        raise unknown("model", model, names())
-    config = dict(model if isinstance(model, Mapping) else _config(str(model)))
-    kind = _class(config.pop(TARGET, None))
-    for key in settings.keys() & config.keys():
-        if isinstance(config[key], float):
-            settings[key] = checks.finite(key, settings[key])
-    chosen = Model(kind, config | settings)
-    if foreign := [key for key in chosen.settings if key not in inspect.signature(kind).parameters]:
+    chosen, known = resolve(model), []
+    if isinstance(chosen, BuiltIn):
+        for key in settings.keys() & chosen.given.keys():
+            if isinstance(chosen.given[key], float):
+                settings[key] = checks.finite(key, settings[key])
+        settings = chosen.given | settings
+        chosen, known = BuiltIn(chosen.kind, settings), [*inspect.signature(chosen.kind).parameters]
+    if foreign := [key for key in settings if key not in known]:
         raise InputError(f"The model {chosen.name} has no {foreign[0]}. Leave that unset.")
     return chosen
 

@@ -20,6 +20,9 @@ class LeastSquares(LinearModel):
     def kernel(self) -> Kernel:
         return self.kernel_of(Loss(_slopes, _curvature))
 
+    def predict(self, w: Vector) -> Vector:
+        return self.X @ w
+
 
 @inner
 def _slopes(z: Vector, y: Vector, _: Vector, with_loss: bool) -> float:

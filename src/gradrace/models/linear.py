@@ -61,6 +61,9 @@ class LinearModel(Problem):
         hessian = outputs * (outputs + 1) / 2 * pairs
         return RowCosts(loss, loss + product, hessian, hvp=loss + 2 * product)
 
+    def parameters(self, w: Vector) -> list[Matrix]:
+        return [w.reshape(self.outputs, -1)]
+
     def weight_names(self, columns: tuple[str, ...]) -> list[str]:
         if self.outputs == 1:
             return list(columns)

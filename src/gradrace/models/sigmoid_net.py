@@ -67,6 +67,9 @@ class SigmoidNet(Problem):
         """With the base rate as its output."""
         return float(self.y.var())
 
+    def parameters(self, w: Vector) -> list[Matrix]:
+        return [part for layer in self.blocks(w) for part in (layer[:, :-1], layer[:, -1])]
+
     def classify(self, w: Vector) -> Vector:
         outputs = self.X
         for layer in self.blocks(w):

@@ -1,6 +1,9 @@
-"""A model written in NumPy is checked on a few rows before any run."""
+"""A model's derivatives are checked on a sample of rows before any run, unless it is a kernel."""
 
+import logging
 from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -8,57 +11,107 @@ from gradrace.compile.user_file import blame
 from gradrace.core.arrays import Matrix, Vector
 from gradrace.core.problem import Problem
 from gradrace.errors import InputError
+from gradrace.models.own import OwnProblem, Place, sample
+from gradrace.runs.derivatives import Fault, Function, find_fault
 
-ROWS = 64
-DIRECTIONS = 3
-STEP = 1e-4  # of the starting weights' own size
-TOLERANCE = 1e-3
+# A dearer model is checked on fewer rows, and with its weights in fewer groups.
+OPERATIONS = 2e8
+ROWS, GROUPS = (16, 256), (4, 64)
+log = logging.getLogger("gradrace")
+
+
+@dataclass(frozen=True)
+class Written:
+    """A function of (w, X, y), and where to find it."""
+
+    function: Callable[..., Any]
+    name: str
+    place: Place
+    settings: tuple[float, ...] = ()
+
+    def __call__(self, w: Vector, X: Matrix, y: Vector) -> Any:
+        try:
+            return self.function(w.copy(), X.copy(), y.copy(), *self.settings)
+        except Exception as error:
+            raise blame(error, *self.place) from error
+
+    def fault(self, words: str) -> InputError:
+        return InputError(f"{self.place.file}, line {self.place.line}: {self.name} {words}")
 
 
 def check_model(problem: Problem) -> None:
     """Raise InputError, with the line, if a function fails or is not the derivative of the last."""
-    if not (functions := problem.kernel.functions):
+    if isinstance(problem, OwnProblem):
+        _check(problem, Written(problem.as_written, problem.model.name, problem.model.place))
+        if not problem.is_mean:
+            log.warning(
+                "%s is not a mean over the rows, so a batch does not estimate the whole loss.",
+                problem.model.name,
+            )
+    elif (kernel := problem.kernel).functions:
+        places = ((each, each.__name__, Place.of(each)) for each in kernel.functions)
+        _check(problem, *(Written(*place, kernel.settings) for place in places))
+
+
+@np.errstate(all="ignore")
+def _check(problem: Problem, loss_grad: Written, hessian: Written | None = None) -> None:
+    w, calls = problem.start("normal", 0), OPERATIONS / problem.costs.gradient / 8
+    X, y = sample(problem, int(np.clip(calls / GROUPS[1], *ROWS)))
+    groups = int(np.clip(calls / len(y), *GROUPS))
+    _check_results(loss_grad, w, X, y)
+
+    def first(at: Vector) -> tuple[float, Vector]:
+        loss, gradient = loss_grad(at, X, y)
+        return float(loss), np.array(gradient, np.float64)
+
+    if fault := _find(first, w, X, groups):
+        raise loss_grad.fault(
+            f"gives a gradient that is not that of its loss. At one point it gives "
+            f"{fault.claimed:.6g} for w[{fault.weight}], where the slope is {fault.measured:.6g}."
+        )
+    if hessian is None:
         return
-    stride = slice(None, None, 1 + len(problem.y) // ROWS)
-    X, y, w = problem.X[stride].copy(), problem.y[stride].copy(), problem.start("normal", 0)
+    if np.shape(hessian(w, X, y)) != (w.size, w.size):
+        raise hessian.fault(f"must return a matrix of the shape {(w.size, w.size)}.")
+    mix = np.random.default_rng(0).standard_normal(w.size)
+    if _find(lambda at: (float(mix @ first(at)[1]), mix @ hessian(at, X, y)), w, X, GROUPS[0]):
+        raise hessian.fault("is not the derivative of the gradient.")
 
-    def call(function: Callable[..., object], at: Vector) -> object:
+
+def _check_results(loss_grad: Written, w: Vector, X: Matrix, y: Vector) -> None:
+    def numbers() -> Vector:
+        results = loss_grad(w, X, y)
         try:
-            return function(at, X, y, *problem.kernel.settings)
-        except Exception as error:
-            code = function.__code__
-            raise blame(error, code.co_filename, code.co_firstlineno) from error
+            loss, gradient = (np.array(each, np.float64) for each in results)
+            if (loss.shape, gradient.shape) == ((), w.shape):
+                return np.append(loss, gradient)
+        except (TypeError, ValueError, RuntimeError):
+            pass
+        raise loss_grad.fault(f"must return a loss, and a gradient of the shape {w.shape}.")
 
-    def loss_grad(at: Vector) -> tuple[Matrix, Vector]:
-        results = call(functions[0], at)
-        if not isinstance(results, tuple) or [*map(np.shape, results)] != [(), w.shape]:
-            raise _fault(functions[0], f"must return a loss, and a gradient of the shape {w.shape}")
-        return np.asarray(results[0]), np.asarray(results[1])
-
-    if not _is_derivative(loss_grad(w)[1], lambda at: loss_grad(at)[0], problem):
-        raise _fault(functions[0], "gives a gradient that is not that of its loss")
-    for hessian in functions[1:]:
-        H = np.asarray(call(hessian, w))
-        if H.shape != (w.size, w.size):
-            raise _fault(hessian, f"must return a matrix of the shape {(w.size, w.size)}")
-        if not _is_derivative(H, lambda at: loss_grad(at)[1], problem):
-            raise _fault(hessian, "is not the derivative of the gradient")
+    once = numbers()
+    if not np.isfinite(once).all():
+        raise loss_grad.fault("is not finite at the starting weights. Give it another start.")
+    if not np.allclose(once, numbers(), rtol=1e-12, atol=0):
+        raise loss_grad.fault(
+            "gives other numbers when it is called again with the same weights. It must keep no "
+            "state and draw no random numbers."
+        )
 
 
-def _is_derivative(derivative: Matrix, of: Callable[[Vector], Matrix], problem: Problem) -> bool:
-    """By central differences. Most directions must agree, since one may cross a kink."""
-    w, agreed = problem.start("normal", 0), 0
-    for seed in range(1, DIRECTIONS + 1):
-        step = STEP * problem.start("normal", seed)
-        measured, claimed = (of(w + step) - of(w - step)) / 2, derivative @ step
-        rounding = 1e-14 * np.abs(of(w)).max()
-        agreed += np.abs(measured - claimed).max() <= TOLERANCE * np.abs(measured).max() + rounding
-    return bool(2 * agreed > DIRECTIONS)
+def _find(function: Function, start: Vector, X: Matrix, groups: int) -> Fault | None:
+    """Near the start, and so far from it that scores are of order 1 and other branches run."""
 
+    def where_defined(w: Vector) -> tuple[float, Vector]:
+        try:
+            return function(w)
+        except InputError as error:
+            if not isinstance(error.__cause__, ArithmeticError | ValueError):
+                raise
+            return np.nan, w
 
-def _fault(function: Callable[..., object], words: str) -> InputError:
-    code = function.__code__
-    return InputError(
-        f"{code.co_filename}, line {code.co_firstlineno}: {function.__name__} {words}. "
-        "Each result is a mean over the rows."
-    )
+    largest = np.abs(X).max(axis=0 if X.shape[1] == start.size else None)
+    unit = 2 / np.sqrt(X.shape[1]) / np.where(largest > 0, largest, 1)
+    near, far = np.where(start, np.abs(start) / 10, unit / 100), np.maximum(np.abs(start), unit)
+    faults = (find_fault(where_defined, start, spread, groups) for spread in (far, near))
+    return next(filter(None, faults), None)

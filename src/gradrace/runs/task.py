@@ -1,7 +1,7 @@
 """A dataset with its model: what to minimize, how low that can go, and how it is tested."""
 
 import hashlib
-from dataclasses import asdict, fields
+from dataclasses import asdict
 from functools import cached_property
 from typing import cast
 
@@ -14,8 +14,11 @@ from gradrace.datasets import Dataset
 from gradrace.datasets.matrix import require_finite
 from gradrace.errors import InputError, require_memory
 from gradrace.models import catalog
+from gradrace.models.landscape import FixedStart
+from gradrace.models.model import Model
 from gradrace.optimizers.optimizer import Optimizer
-from gradrace.results.manifest import Identity, Least, Manifest, Model
+from gradrace.results import manifest
+from gradrace.results.manifest import Identity, Least, Manifest
 from gradrace.runs.model_check import check_model
 from gradrace.runs.pilot import best_known_loss
 from gradrace.runs.tryout import try_out
@@ -27,11 +30,15 @@ BEST_KNOWN_SHARE = 0.9  # the same for a best known loss, around which good runs
 class Task:
     """This is the edge: the problem is built here, and nothing below asks which model it is."""
 
-    def __init__(self, dataset: Dataset, model: object = None, **settings: object) -> None:
+    def __init__(
+        self, dataset: Dataset | None, model: object = None, init: object = None, **settings: object
+    ) -> None:
+        """`init` matters to a model with a fixed start, since its gaps start from there."""
         self.model = catalog.choose(dataset, model, settings)
-        self.dataset = self.model.read(dataset)
-        self.problem = self.model.on(self.dataset)
-        self._published = self.dataset.threshold if self.model.name == catalog.DEFAULT else None
+        problem, self.dataset = self.model.on(_rows_for(self.model, dataset))
+        self.problem = problem.starting_at(init) if isinstance(problem, FixedStart) else problem
+        is_default = isinstance(self.model, catalog.BuiltIn) and self.model.name == catalog.DEFAULT
+        self._published = self.dataset.threshold if is_default else None
         self._optima: dict[float, Optimum] = {}
         self._is_finite = False
         require_memory(200.0 * self.problem.size, "The weights", "Choose a smaller model.")
@@ -113,12 +120,10 @@ class Task:
         data, digest = self.dataset, hashlib.sha256(repr(self.dataset.X.shape).encode())
         for array in data.arrays().values():
             digest.update(array.reshape(-1).data)
-        own = [field.name for field in fields(self.problem)[len(fields(Problem)) :]]
-        settings = {key: np.asarray(getattr(self.problem, key)).tolist() for key in own}
-        model: Model = {
+        model: manifest.Model = {
             "name": self.model.name,
-            "settings": settings,
-            "code": self.model.source_hash,
+            "settings": self.model.settings(self.problem),
+            "code": self.model.code(self.problem),
         }
         return {"name": data.name, "sha256": digest.hexdigest(), "model": model}
 
@@ -139,13 +144,27 @@ class Task:
         settings = [f"{key}={value}" for key, value in self.identity["model"]["settings"].items()]
         model = ", ".join([self.model.name, *settings])
         lines.append(f"Model: {model}. Weights: {self.problem.size:,}.")
-        rows, columns = self.dataset.X.shape
+        rows, columns = len(self.dataset.y), len(self.dataset.columns)
         audit = self.dataset.audit | {"lines": [*lines, optimum.describe()], "redundant": names}
         return {
             "data": {**self.identity, "rows": rows, "columns": columns, "audit": audit},
             "optimum": cast(Least, asdict(optimum))
             | {"l2": l2, "start": self.problem.trivial_loss(l2)},
         }
+
+
+def _rows_for(model: Model, dataset: Dataset | None) -> Dataset:
+    """A model with no data gets one row that stands for none, so that nothing below need ask."""
+    if dataset is not None:
+        if not model.takes_data:
+            raise model.refusal_of("the data")
+        return dataset
+    if model.takes_data:
+        raise InputError(
+            f"The model {model.name} needs data. Pass X and y, or the result of gradrace.load(...)."
+        )
+    X, y = np.zeros((1, 1)), np.zeros(1)
+    return Dataset(model.name, X, y, X[:0], y[:0], columns=(), classes=())
 
 
 def _first_few(names: list[str]) -> str:

@@ -2,7 +2,6 @@
 
 import dis
 import logging
-import re
 from collections.abc import Callable
 from dataclasses import replace
 from types import ModuleType
@@ -10,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from gradrace.compile.semantics import NotLikePythonError
+from gradrace.compile.jit import why_refused
 from gradrace.compile.user_file import blame
 from gradrace.core.loop import Trace
 from gradrace.core.problem import Problem
@@ -71,11 +70,8 @@ def run_plainly(problem: Problem, job: Job, on_nan: Any = "ignore") -> Trace:
 def _why_uncompiled(problem: Problem, job: Job, file: str, plain: Trace) -> str | None:
     try:
         job.step.compiled()
-    except NotLikePythonError as difference:
-        return str(difference)
     except Exception as error:  # Numba refuses code with errors of many kinds
-        lines = re.findall(rf"{re.escape(file)} \((\d+)\)", str(error))
-        return "Numba cannot compile it" + (f" ({file}, line {lines[0]})" if lines else "")
+        return why_refused(error, file)
     # Numba has its own version of each NumPy function, and a few of them draw or round otherwise.
     try:
         compiled = job.prepare(problem, np.zeros(1, np.int64))()

@@ -64,8 +64,9 @@ def _problem(race: Results) -> list[str]:
     )
     if own:
         sentence += f" ({own})"
-    sentence += f" on {data['name']}"
-    if data.get("rows"):
+    if data.get("columns") != 0:  # a model may have no data
+        sentence += f" on {data['name']}"
+    if data.get("columns"):
         sentence += f" ({data['rows']:,} training rows, {counted(data['columns'], 'column')})"
     return [f"{sentence}, with an L2 penalty of {l2:g}." if l2 else f"{sentence}."]
 

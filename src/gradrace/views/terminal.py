@@ -26,7 +26,8 @@ def as_text(blocks: Iterable[Block]) -> str:
 
 def audit(data: Data) -> list[Block]:
     lines = data["audit"]["lines"]
-    return [f"Data: {data['name']}", *(f"  {line}" for line in lines), ""]
+    heading = f"Data: {data['name']}" if data["columns"] else "No data"
+    return [heading, *(f"  {line}" for line in lines), ""]
 
 
 def sweep(results: Results) -> list[Block]:

@@ -11,6 +11,7 @@ from gradrace.units import significant
 NOT_REACHED, NOT_ARRIVED = "not reached", "did not arrive"
 BEST_KNOWN = "best known loss"
 LEAST_LOSS = {  # by the kind of optimum
+    "known": "optimum",
     "finite": "optimum",
     "separable": "infimum",
     "partly separable": "infimum",

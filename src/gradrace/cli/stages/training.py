@@ -48,7 +48,7 @@ def sweeps(config: Config, at: Layout) -> None:
 
 
 def prepared_task(config: Config, at: Layout) -> Task:
-    return task_of(config, restore(at.processed))
+    return task_of(config, lambda _: restore(at.processed))
 
 
 def plan_training(config: Config, task: Task, optimizer: str) -> Sweep:

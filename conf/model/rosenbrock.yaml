@@ -1,0 +1,3 @@
+# Rosenbrock's curved valley. It has no data.
+_target_: gradrace.models.rosenbrock.Rosenbrock
+dimension: 2
