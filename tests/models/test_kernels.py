@@ -45,7 +45,7 @@ def test_a_linear_kernel_on_any_rows(kind, layout, rows, columns, classes, inter
     whole = kind(np.c_[X, np.ones((2 * rows, int(intercept)))], y, classes=classes)
     f = kind(layout(X), y, classes=classes).objective()
     data = f.data._replace(intercept=intercept)
-    f = f._replace(data=data, rows=batch, size=whole.size)
+    f = f._replace(data=data, batch=batch, size=whole.size)
     w, v = random.normal(0, 0.3, (2, whole.size))
 
     def loss(w, rows=batch):

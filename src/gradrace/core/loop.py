@@ -73,13 +73,13 @@ def loop(
     sampler: Sampler,
 ) -> None:
     """Train each run. At a checkpoint, score the last weights that were complete by then."""
-    unit = f.rows.size * f.costs.gradient
+    unit = f.batch.size * f.costs.gradient
     for run in range(runs.seeds.size):
         state, spare, counts = workspace.state, workspace.spare, workspace.counts
-        w, batch_size = trace.w[run], min(runs.batch_sizes[run], f.rows.size)
+        w, batch_size = trace.w[run], min(runs.batch_sizes[run], f.batch.size)
         _start(workspace, w, runs.settings[run])
         np.random.seed(runs.seeds[run])  # noqa: NPY002 (for rules that draw noise)
-        restart(sampler, runs.seeds[run], batch_size < f.rows.size)
+        restart(sampler, runs.seeds[run], batch_size < f.batch.size)
         t, spent, snapshot = 0, 0.0, 0
         t_of_w = t_of_loss = -1
         loss, below_since = math.nan, math.inf
@@ -127,7 +127,7 @@ def _update(
     before = batch.counts[OPERATIONS]
     call(step, (batch, t, old, new, settings))
     if plan.uncounted:
-        one_gradient = batch.rows.size * batch.costs.gradient
+        one_gradient = batch.batch.size * batch.costs.gradient
         batch.counts[OPERATIONS] = max(batch.counts[OPERATIONS], before + one_gradient)
     batch.counts[OPERATIONS] += PER_NUMBER * plan.state_size
 
@@ -143,7 +143,7 @@ def _is_settled(plan: Plan, checkpoint: float, loss: float, below_since: float) 
 @jitable(_nrt=False, forceinline=True)
 def _batch(f: Objective, sampler: Sampler, size: int, counts: Vector) -> Objective:
     """The objective for the next update. It has its own counters, so that scoring costs nothing."""
-    rows = f.rows
+    rows = f.batch
     if size < rows.size:
         start, end = draw(sampler, f.data, size)
         rows = sampler.order[start:end]

@@ -8,7 +8,7 @@ import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import ClassVar, Literal, Self, TypeVar
+from typing import ClassVar, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from gradrace.compile.jit import Entry, compiled
 from gradrace.core import solve
 from gradrace.core.arrays import Flags, Matrix, Vector, aligned
+from gradrace.core.blocks import Scalar, packed, split
 from gradrace.core.data import Data, Features, data_of
 from gradrace.core.kernel import Kernel
 from gradrace.core.objective import COUNTERS, LARGE, Objective, RowCosts
@@ -24,7 +25,6 @@ from gradrace.core.threads import shared_among_cores
 
 MOST_WEIGHTS = 10_000  # for a Hessian: 0.8 GB, and seconds for each solve
 NONLINEARITY = 20  # operations in one row's exponential and what goes with it
-Scalar = TypeVar("Scalar", bound=np.generic)
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,8 +122,7 @@ class Problem(ABC):
 
     def blocks(self, w: NDArray[Scalar]) -> list[NDArray[Scalar]]:
         """The weights as views, one for each of `shapes`."""
-        parts = np.split(w, np.cumsum([math.prod(shape) for shape in self.shapes])[:-1])
-        return [part.reshape(shape) for part, shape in zip(parts, self.shapes, strict=True)]
+        return split(w, self.shapes)
 
     def on(self, X: Features, y: Vector) -> Self:
         """The same model on other rows."""
@@ -135,11 +134,15 @@ class Problem(ABC):
         return len(self.y) * self.costs.gradient
 
     def lacks(self, need: str) -> str | None:
-        """Why a rule that calls this method of the objective cannot run here, if it cannot."""
+        """Why a rule with this need cannot run here, if it cannot."""
         if need == "hessian" and not self.kernel.has_hessian:
             return "needs a Hessian, and this model has none"
         if need == "hessian" and self.size > MOST_WEIGHTS:
             return f"takes at most {MOST_WEIGHTS:,} weights, for its Hessian"
+        if need == "matrices" and all(len(shape) < 2 for shape in self.shapes):
+            return "needs a matrix of weights, and this model has none"
+        if need == "rows" and len(self.y) < 2:
+            return "needs rows of data to draw from, and this model has none"
         return None
 
     def start(self, init: str, seed: int | None) -> Vector:
@@ -163,15 +166,17 @@ class Problem(ABC):
             kernel=kernel.entry,
             shared_kernel=shared_among_cores() if is_shared else Entry(0),
             solver=compiled(solve.solve, solve.SIGNATURE) if solves else Entry(0),
+            has_hessian=kernel.has_hessian,
             has_hvp=kernel.has_hvp,
             data=self._data,
-            rows=self._data.every,
+            batch=self._data.every,
             scratch=aligned(kernel.scratch),
             penalty=self.penalty(l2),
             costs=costs,
             counts=np.zeros(len(COUNTERS)),
             gradient=aligned(self.size),
             size=self.size,
+            shapes=packed(self.shapes),
             sampled=False,
         )
 

@@ -78,6 +78,6 @@ def diagnose(f: Objective, w: Vector, step: Vector, is_separated: bool) -> Kind 
     if f.penalty.size or not at_rest.any():
         return None
     # A far outlier runs away too, and its curvature hides what the other rows have to gain.
-    others = f._replace(rows=f.rows[at_rest])
+    others = f._replace(batch=f.batch[at_rest])
     g, H = others.grad_hessian(w)
     return "partly separable" if g @ others.solve(H, g) < CONVERGED else None

@@ -41,7 +41,7 @@ def minimize(X: Matrix, y: Vector, l2: float, intercept: bool, most_updates: int
     """X must be finite, and y must have both classes. The intercept costs no copy of X."""
     size = X.shape[1] + intercept
     data = data_of(X, y)._replace(intercept=intercept)
-    f = Logistic(X, y).objective(solves=True)._replace(data=data, rows=data.every, size=size)
+    f = Logistic(X, y).objective(solves=True)._replace(data=data, batch=data.every, size=size)
     if l2:
         f = f._replace(penalty=np.where(np.arange(size) < X.shape[1], l2, 0.0))
     start = np.zeros(size)
@@ -158,7 +158,7 @@ def _by_hessians(descent: Descent) -> bool:
 
 
 def _every(stride: int, f: Objective) -> Objective:
-    return f._replace(rows=f.rows[::stride].copy())
+    return f._replace(batch=f.batch[::stride].copy())
 
 
 def _start_from_sample(descent: Descent, sample: Objective) -> None:

@@ -1,18 +1,21 @@
 """Counting the arithmetic of one update: that on arrays, and the lines of Python that it runs."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from types import FrameType
 from typing import Any, NoReturn
 
 import numpy as np
 
-from gradrace.core.arrays import Matrix, Vector
+from gradrace.core.arrays import Integers, Matrix, Vector
+from gradrace.core.blocks import Shape, split
 from gradrace.optimizers.own_work.reading import place
 
 Line = tuple[str, int]  # a file, and a line in it
 
 PER_NUMBER = 4  # what an update is charged for each number it holds, and a gradient for each weight
 SLACK = 4  # times its charge that a rule may spend
+CHARGE_SLACK = 2  # times what it pays with f.charge
+ROWS, BATCH = 256, 8  # of the test problem
 SCALARS = 1000  # operations allowed on top, for what a rule does with single numbers
 PER_LINE = 2  # operations
 MOST_CALLS = 100  # of the objective, after which a line search is taken to be endless
@@ -55,7 +58,10 @@ class Meter:
     def spend(self, operations: float) -> None:
         self.left -= int(operations)
         if self.left < 0:
-            self.refuse("it does far more arithmetic by itself {} than an update is charged for")
+            self.refuse(
+                "it does far more arithmetic by itself {} than an update is charged for, and does "
+                "not pay first with f.charge"
+            )
 
     def refuse(self, reason: str) -> NoReturn:
         raise UncountedError(reason.format(place(*self.line)))
@@ -117,10 +123,31 @@ class Bowl:
     """A quadratic of any size, with the documented part of the objective and nothing else."""
 
     sampled = False
+    n = ROWS
 
-    def __init__(self, meter: Meter) -> None:
-        self._meter, self.size = meter, meter.size
+    def __init__(self, meter: Meter, shapes: Sequence[Shape], rows: range = range(BATCH)) -> None:
+        self._meter, self._shapes, self._rows, self.size = meter, shapes, rows, meter.size
         self._curvature = np.linspace(0.1, 1, meter.size)
+
+    @property
+    def rows(self) -> Integers:
+        return np.array(self._rows)
+
+    @property
+    def full(self) -> "Bowl":
+        return Bowl(self._meter, self._shapes, range(ROWS))
+
+    def row(self, i: int) -> "Bowl":
+        return Bowl(self._meter, self._shapes, range(i, i + 1))
+
+    def blocks(self, w: Vector) -> list[Matrix]:
+        return split(w, self._shapes)
+
+    def matrices(self, w: Vector) -> list[Matrix]:
+        return [block.reshape(len(block), -1) for block in self.blocks(w) if block.ndim > 1]
+
+    def charge(self, operations: float) -> None:
+        self._meter.left += CHARGE_SLACK * int(operations)
 
     def loss_grad(self, w: Vector) -> tuple[float, Vector]:
         self._meter.earn(self.size)

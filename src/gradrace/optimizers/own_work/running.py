@@ -81,7 +81,7 @@ class Trial:
         try:
             with np.errstate(all="ignore"):
                 sys.settrace(meter.trace)
-                step(Bowl(meter), t, old, new, settings)
+                step(Bowl(meter, [(self.size,)]), t, old, new, settings)
             self.finished += 1
         except Exception:  # a rule need not work in a state that it has not led up to
             new = state
