@@ -1,5 +1,6 @@
 # Each stage names all that can change its result: first its own inputs, and then the code.
 # A test runs it with nothing else. docs/pipeline.md gives the reasons.
+params: [conf/optimizer] # for `dvc exp show`
 stages:
   download:
     cmd: python -m src.stage download
@@ -34,12 +35,23 @@ stages:
       params: [data, label, positive, drop, missing, gaps, sheet, encoding, test_size, scale_on]
       outs: [data/processed/dataset.npz]
 
+  sources:
+    cmd: python -m src.stage sources
+    deps: [
+      "${pipeline.own}", conf/optimizer,
+      requirements.lock, conf/config.yaml, src/stage.py,
+      src/gradrace/__init__.py, src/gradrace/errors.py, src/gradrace/files.py, src/gradrace/memory.py,
+      src/gradrace/paths.py, src/gradrace/cli, src/gradrace/datasets, src/gradrace/settings,
+    ]
+    params: [model, pipeline.optimizers, pipeline.own]
+    outs: [data/sources]
+
   train:
     foreach: ${pipeline.optimizers}
     do:
-      cmd: python -m src.stage train ${item}
+      cmd: python -m src.stage train "${item}"
       deps: [
-        data/processed/dataset.npz,
+        data/processed/dataset.npz, data/sources/model.json, "data/sources/optimizer/${item}.json",
         requirements.lock, conf/config.yaml, src/stage.py,
         src/gradrace/__init__.py, src/gradrace/errors.py, src/gradrace/files.py, src/gradrace/memory.py,
         src/gradrace/paths.py, src/gradrace/cli, src/gradrace/datasets, src/gradrace/settings,
@@ -49,7 +61,6 @@ stages:
       params:
         - params.yaml: &problem [model, hidden, l2, threshold, seed, init, sampling, schedule]
         - params.yaml: &training [alpha, beta, batch_size, steps, score_every, stop, pipeline.seeds]
-        - conf/optimizer/${item}.yaml:
       outs:
         - outputs/train/${item}
       metrics:
@@ -73,7 +84,7 @@ stages:
   sweeps:
     cmd: python -m src.stage sweeps
     deps: [
-      data/processed/dataset.npz, conf/optimizer, conf/sweep,
+      data/processed/dataset.npz, data/sources, conf/optimizer, conf/sweep,
       requirements.lock, conf/config.yaml, src/stage.py,
       src/gradrace/__init__.py, src/gradrace/errors.py, src/gradrace/files.py, src/gradrace/memory.py,
       src/gradrace/paths.py, src/gradrace/cli, src/gradrace/datasets, src/gradrace/settings,
@@ -88,7 +99,7 @@ stages:
   race:
     cmd: python -m src.stage race
     deps: [
-      data/processed/dataset.npz, conf/field.yaml, conf/optimizer,
+      data/processed/dataset.npz, data/sources, conf/field.yaml, conf/optimizer,
       requirements.lock, conf/config.yaml, src/stage.py,
       src/gradrace/__init__.py, src/gradrace/errors.py, src/gradrace/files.py, src/gradrace/memory.py,
       src/gradrace/paths.py, src/gradrace/cli, src/gradrace/datasets, src/gradrace/settings,
@@ -97,13 +108,15 @@ stages:
     ]
     params:
       - params.yaml: *problem
-      - params.yaml: &racing [budget, studies, trials, tuning_seeds, seeds]
+      - params.yaml: &racing [budget, studies, trials, tuning_seeds, seeds, tuning_work, points]
+      - pipeline.optimizers
+      - pipeline.pins
     outs: [outputs/race]
 
   times:
     cmd: python -m src.stage times
     deps: [
-      data/processed/dataset.npz, outputs/posts, outputs/race, outputs/train,
+      data/processed/dataset.npz, data/sources, outputs/posts, outputs/race, outputs/train,
       conf/experiment, conf/field.yaml, conf/optimizer,
       requirements.lock, conf/config.yaml, src/stage.py,
       src/gradrace/__init__.py, src/gradrace/errors.py, src/gradrace/files.py, src/gradrace/memory.py,
@@ -117,6 +130,7 @@ stages:
       - params.yaml: *training
       - params.yaml: *racing
       - pipeline.optimizers
+      - pipeline.pins
     outs: [outputs/times]
 
   plot:

@@ -18,7 +18,7 @@ hidden: null # a network's hidden layers, such as [5, 5]
 l2: 0
 threshold: null
 
-# Training. Where alpha, beta or batch_size is null, conf/optimizer/ decides.
+# Training. Where alpha, beta or batch_size is null, conf/optimizer/ decides. They pin no race.
 alpha: null
 beta: null
 batch_size: null
@@ -36,8 +36,12 @@ studies: null
 trials: null
 tuning_seeds: null
 seeds: null
+tuning_work: null
+points: null
 
 pipeline:
   url: null # null takes the packaged copy of Cleveland; uci or an address downloads it
-  optimizers: [gd, sgd, newton, adam]
+  optimizers: [gd, sgd, newton, adam] # trained, swept and raced. Add yours, as examples/lion.py
   seeds: null # for each setting of the train and sweep stages: 32, or fewer on large data
+  pins: null # for the race, such as {batch_size: 32}
+  own: examples # the folder of your own rules, variants and model, which DVC watches

@@ -11,7 +11,7 @@ import pandas as pd
 
 import gradrace
 from benchmarks import inputs
-from gradrace.optimizers.optimizer import built_in
+from gradrace.settings.field import built_in
 from gradrace.units import in_seconds
 
 SHAPES = ((30, 5), (5000, 500), (10**5, 50))

@@ -63,7 +63,6 @@ def test_every_sweep_file_composes(cli, name):
         ("train -m hydra/launcher=joblib", "cluster=local"),
         ("train data=xor optimizer=newton", "needs a Hessian"),
         ("compare nothing.csv", "no such file"),
-        ("compare alpha=0.1", "tunes alpha itself"),
         ("compare steps=10", "budget"),
         ("reproduce alpha=-1", "above 0"),
         ("report nowhere", "no finished results"),

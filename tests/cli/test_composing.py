@@ -165,7 +165,6 @@ def test_a_race_runs_the_composed_optimizers_and_can_be_repeated(cli):
         ("train -cd 'my conf' -cn loop", "lists itself"),
         ("train -cd 'my conf' -cn overruling model=logistic", "override /model"),
         ("compare seed=1,2", "cannot be swept"),
-        ("compare optimizer=gd optimizer.eps=1", "Unknown key 'eps'"),
         ("reproduce optimizer=gd", "pipeline.optimizers"),
         ("reproduce pipeline.sedes=2", "Did you mean 'seeds'"),
     ],

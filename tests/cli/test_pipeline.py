@@ -1,6 +1,7 @@
 """One copy of the project goes through `dvc repro`, at a path with a space. The tests share it."""
 
 import contextlib
+import json
 import re
 import shutil
 from pathlib import Path
@@ -23,10 +24,20 @@ OTHER = yaml.safe_load("""{
     encoding: utf-16, test_size: 0.5, scale_on: all, model: sigmoid_net, hidden: [2], l2: 0.1,
     threshold: 0.5, alpha: 0.02, beta: 0.1, batch_size: 7, steps: 9, seed: 9, init: zeros,
     sampling: ordered, schedule: cosine, score_every: 3, stop: true, budget: 20, studies: 1,
-    trials: 2, tuning_seeds: 2, seeds: 2,
-    pipeline: {url: "http://127.0.0.1:9/", optimizers: [lbfgs], seeds: 2}
+    trials: 2, tuning_seeds: 2, seeds: 2, tuning_work: 50, points: 20,
+    pipeline: {url: "http://127.0.0.1:9/", optimizers: [lbfgs], seeds: 2,
+               pins: {beta: 0.5}, own: src}
 }""")
-STAGES = ["download", "preprocess@data", "train@newton", "posts", "sweeps", "race", "times"]
+STAGES = [
+    "download",
+    "preprocess@data",
+    "sources",
+    "train@newton",
+    "posts",
+    "sweeps",
+    "race",
+    "times",
+]
 
 
 @contextlib.contextmanager
@@ -108,6 +119,9 @@ def test_a_stage_needs_only_what_it_names(project, shell, tmp_path, name):
     keys = stage.get("params", {})
     paths = [(project / dep["path"]).resolve() for dep in stage["deps"]]
     paths += [project / file for file in [*keys, "dvc.yaml"]]
+    if name == "train@newton":  # its note stands for the files that it lists
+        note = json.loads((project / "data/sources/optimizer/newton.json").read_bytes())
+        paths += [project / file for file in note]
     for path in paths:
         copy = tmp_path / path.relative_to(project.resolve())
         copy.parent.mkdir(parents=True, exist_ok=True)
@@ -146,7 +160,7 @@ def test_an_edit_makes_only_its_stages_stale(project):
     with edited(project / "params.yaml", "^alpha: null", "alpha: 0.3"):
         assert stale(project) == trains | later
     with edited(project / "conf/optimizer/newton.yaml", "^alpha: 1", "alpha: 0.3"):
-        assert stale(project) == {"train@newton", "sweeps", "race", "times"}
+        assert stale(project) == {"sources", "sweeps", "race", "times"}
     with edited(project / "requirements.lock", "^numba==", "numba>="):
         assert stale(project) == {*STAGES, *trains, "plot"}
     for figure in ("posts/figures.py", "views/figures/race.py", "cli/stages/drawing.py"):
@@ -160,13 +174,13 @@ def test_an_edit_makes_only_its_stages_stale(project):
         ("params.yaml", r"\Z", "beta2: 0.9\n"),
         ("params.yaml", "^l2: 0", "l2: ${oc.env:L2,0}"),
         ("conf/optimizer/newton.yaml", "^alpha: 1", "alpha: ${budget}"),
-        ("conf/optimizer/newton.yaml", r"\A", "defaults: [gd]\n"),
+        ("params.yaml", "^  - newton", "  - src/train.py"),
     ],
 )
 def test_what_dvc_could_not_follow_is_refused(project, shell, file, pattern, text):
     with edited(project / file, pattern, text):
         assert stale(project)
-        said = shell("python -m src.stage train newton", project, fails=True)
+        said = shell("python -m src.stage sources", project, fails=True)
     assert "DVC would not notice" in said
 
 
@@ -202,3 +216,24 @@ def test_a_copy_of_the_project_notices_an_edit_to_its_own_file(project, shell, t
     (copy / "my data.csv").write_text(rows + "0.5,1\n")
     assert "31 read" in shell("dvc repro preprocess", copy)
     assert (first / "my data.csv").read_text() == rows
+
+
+def test_a_moved_project_notices_edits_to_the_users_own_rule(project, shell, tmp_path):
+    first = shutil.copytree(project, tmp_path / "first")
+    files = {
+        "slow rule.yaml": "{rule: halved.py, schedule: cosine}",
+        "halved.py": "import gradrace\nfrom share import SHARE\n@gradrace.optimizer\n"
+        "def halved(f, w):\n    return w - SHARE * f.grad(w)",
+        "share.py": "from deeper import SHARE",
+        "deeper.py": "SHARE = 0.5",
+    }
+    for name, text in files.items():
+        (first / "examples" / name).write_text(text)
+    mine = "train@examples/slow rule.yaml"
+    with edited(first / "params.yaml", "^  - newton", "  - newton\n  - examples/slow rule.yaml"):
+        shell(f"dvc repro '{mine}'", first)
+        moved = shutil.copytree(first, tmp_path / "moved")
+    assert not stale(moved) & {"sources", mine}
+    (moved / "examples/deeper.py").write_text("SHARE = 0.0")
+    shell("dvc repro sources", moved)
+    assert stale(moved) & {mine, "train@adam"} == {mine}

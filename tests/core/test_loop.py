@@ -8,8 +8,9 @@ from hypothesis.extra.numpy import arrays
 
 import gradrace
 from gradrace.models.logistic import Logistic
-from gradrace.optimizers.optimizer import built_in, resolve
+from gradrace.optimizers.catalog import resolve
 from gradrace.runs.grid import make_job
+from gradrace.settings.field import built_in
 from gradrace.settings.keys import Conditions
 
 

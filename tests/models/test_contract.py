@@ -13,7 +13,7 @@ from gradrace.core.objective import GRADIENTS, HESSIANS, LOSSES, OPERATIONS, SOL
 from gradrace.datasets import from_arrays
 from gradrace.models import catalog
 from gradrace.models.linear import LinearModel
-from gradrace.optimizers.optimizer import resolve
+from gradrace.optimizers.catalog import resolve
 from gradrace.runs.grid import make_job
 from gradrace.runs.model_check import check_model
 from gradrace.runs.task import Task

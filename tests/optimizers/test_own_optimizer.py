@@ -8,7 +8,7 @@ import pytest
 from scipy.special import expit
 
 import gradrace
-from gradrace.optimizers.optimizer import resolve
+from gradrace.optimizers.catalog import resolve
 
 HEAD = """\
 import numpy as np, gradrace

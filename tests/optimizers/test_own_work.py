@@ -9,10 +9,11 @@ import pytest
 
 import gradrace
 from gradrace.core.objective import Objective
-from gradrace.optimizers.optimizer import built_in, resolve
+from gradrace.optimizers.catalog import resolve
 from gradrace.optimizers.own_work import why_uncounted
 from gradrace.optimizers.own_work.meter import Bowl
 from gradrace.runs.task import Task
+from gradrace.settings.field import built_in
 
 HEAD = """\
 import math, time, numpy as np, scipy.linalg, scipy.special, gradrace

@@ -5,7 +5,8 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 import gradrace
-from gradrace.optimizers.optimizer import built_in, resolve
+from gradrace.optimizers.catalog import resolve
+from gradrace.settings.field import built_in
 
 OPTIMUM = 0.35759894037235
 # What torch.optim 2.13 gives after 1, 2, 10, 50 and 100 updates, from zeros, on rows in order.

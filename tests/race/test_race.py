@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import gradrace
-from gradrace.optimizers.optimizer import resolve
+from gradrace.optimizers.catalog import resolve
 from gradrace.race.terms import LADDER, arrival
 from gradrace.runs import outcome
 

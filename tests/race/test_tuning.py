@@ -7,11 +7,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gradrace.optimizers.optimizer import built_in, resolve
+from gradrace.optimizers.catalog import resolve
 from gradrace.race.scoring import Goal, Scores
 from gradrace.race.space import SearchSpace
 from gradrace.race.terms import LADDER
 from gradrace.race.tuning import Tuner
+from gradrace.settings.field import built_in
 
 ROWS = 1000
 

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import gradrace
-from gradrace.optimizers.optimizer import resolve
+from gradrace.optimizers.catalog import resolve
 from gradrace.views import latex, method
 
 pytestmark = pytest.mark.xdist_group("views")

@@ -5,13 +5,15 @@ from typing import Any
 
 from gradrace.api.displaying import Comparison, SweepResults
 from gradrace.api.inputs import task_for, values_of
+from gradrace.optimizers.optimizer import Optimizer
+from gradrace.race.field import Field
 from gradrace.race.pace import clock
 from gradrace.race.race import Race
 from gradrace.race.ranking import judge
-from gradrace.race.terms import racing_of
 from gradrace.results.folder import claim
 from gradrace.results.store import Results, read
 from gradrace.runs.runner import running
+from gradrace.settings.keys import OWN_CONDITIONS, Racing
 from gradrace.views.progress import progress_bar
 
 
@@ -23,15 +25,29 @@ def compare(
     cluster: str | None = None,
     **keys: Any,
 ) -> Comparison:
-    """Race optimizers, on X as given. With `out`, store the results and the report, and resume."""
-    given = [f"{key}={value!r}" for key, value in keys.items()]
-    choices = values_of("optimizer", optimizer)
-    racers = [getattr(choice, "name", str(choice)) for choice in choices]
+    """Race optimizers, on X as given. With `out`, store the results and the report, and resume.
+
+    A setting among the keys is pinned, as in `batch_size=32`. `tune={"alpha": (0.01, 1)}` changes
+    a range for all, and `adam={"tune": {"alpha": (0.01, 1)}, "beta": 0.9}` changes one racer.
+    """
+    choices, given = values_of("optimizer", optimizer), dict(keys)
+    task, racing = task_for(X, y, keys), Racing.pick(keys)
+    pins = {k: v for k, v in keys.items() if k in OWN_CONDITIONS or k not in Racing.declared()}
+    plan = Race.plan(task, Field.of(choices).pinned(pins), racing)
+    if folder := None if out is None else Path(out).expanduser():
+        plan = plan.continuing(folder, racing)
+    given |= plan.kept_terms
+    racers = [_spelled(choice) for choice in choices]
+    arguments = [f"{key}={value!r}" for key, value in {"optimizer": racers, **given}.items()]
     data = [] if X is None else ["data" if y is None else "X, y"]
-    arguments = [*data, f"optimizer={racers!r}", *given]
-    command = f"gradrace.compare({', '.join(arguments)})"
-    plan = Race.plan(task_for(X, y, keys), choices, racing_of(keys))
-    return run_race(plan, None if out is None else Path(out).expanduser(), cluster, command)
+    command = f"gradrace.compare({', '.join([*data, *arguments])})"
+    return run_race(plan, folder, cluster, command)
+
+
+def _spelled(choice: object) -> object:
+    if isinstance(choice, Optimizer):
+        return choice.name
+    return str(choice) if isinstance(choice, Path) else choice
 
 
 def run_race(

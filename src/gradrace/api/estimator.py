@@ -17,7 +17,7 @@ from gradrace.datasets.arrays import require_same_index
 from gradrace.errors import InputError, unknown
 from gradrace.models.kernels.products import with_ones
 from gradrace.models.solver.lbfgs import minimize
-from gradrace.optimizers.optimizer import resolve
+from gradrace.optimizers.catalog import resolve
 from gradrace.settings.keys import Groups, Training
 
 FAR = 0.05  # from the optimum, as a share of the gap from the trivial model

@@ -12,7 +12,7 @@ from gradrace.core.arrays import Integers, Matrix, Vector
 from gradrace.core.loop import Trace
 from gradrace.core.optimum import Optimum
 from gradrace.errors import InputError
-from gradrace.optimizers.optimizer import resolve
+from gradrace.optimizers.catalog import resolve
 from gradrace.runs import outcome
 from gradrace.runs.grid import CHUNK, Grid, expand
 from gradrace.runs.task import Task

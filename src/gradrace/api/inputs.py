@@ -1,6 +1,6 @@
 """From the arguments of the Python functions to a task and its keys."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -45,7 +45,7 @@ def values_of(key: str, value: Any) -> Any:
         return value
     if getattr(value, "ndim", None) == 0:
         return [value.item()]
-    if isinstance(value, str) or not isinstance(value, Iterable):
+    if isinstance(value, str | Mapping) or not isinstance(value, Iterable):
         return [value]
     values = np.asarray(value).tolist() if hasattr(value, "__array__") else list(value)
     is_weights = key == "init" and all(isinstance(v, int | float) for v in values)

@@ -5,7 +5,7 @@ from typing import Any
 
 from gradrace.api.displaying import SweepResults
 from gradrace.api.inputs import task_for, values_of
-from gradrace.optimizers.optimizer import resolve_all
+from gradrace.optimizers.catalog import resolve_all
 from gradrace.results.folder import claim
 from gradrace.runs.grid import Grid
 from gradrace.runs.runner import running

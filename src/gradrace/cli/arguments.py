@@ -16,7 +16,7 @@ from hydra.errors import HydraException
 
 from gradrace.errors import InputError, unknown
 from gradrace.paths import CONF
-from gradrace.settings.field import default_field
+from gradrace.settings.field import FILES, default_field
 from gradrace.settings.keys import KEYS, Groups
 
 MOST_VALUES = 10**7
@@ -76,7 +76,7 @@ class Override:
     def names(self, options: Sequence[str]) -> list[str]:
         """The names that a config group is given. A path may hold what the grammar would reject."""
         text = str(self.text)
-        if text.endswith(".py") and Path(text).is_file():
+        if text.endswith(FILES) and Path(text).is_file():
             return [text]
         if text.endswith(")"):
             return list(map(str, self.values(options)))
@@ -129,10 +129,10 @@ class Command:
             elif is_optimizer and name == "default":
                 own = self.config_dir.glob("optimizer/*.yaml") if self.config_dir else []
                 options += [*default_field(), *sorted(path.stem for path in own)]
-            elif name in available or (is_optimizer and name.endswith(".py")):
+            elif name in available or (is_optimizer and name.endswith(FILES)):
                 options.append(name)
             else:
-                files = ["or the path of a .py file"] if is_optimizer else []
+                files = ["or the path of a .py or .yaml file"] if is_optimizer else []
                 raise unknown(group.key, name, [*available, *files])
         return list(dict.fromkeys(options))
 

@@ -1,25 +1,27 @@
 """From a config to the data, the task, the optimizer and the folder that it names."""
 
-import functools
+import re
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
-from gradrace.cli.config import Config, configs
+from gradrace.cli.arguments import Override
+from gradrace.cli.config import Config
 from gradrace.datasets import Dataset, load
 from gradrace.errors import InputError
 from gradrace.models.catalog import resolve as resolve_model
 from gradrace.models.catalog import setting_names
 from gradrace.models.model import Model
-from gradrace.optimizers.optimizer import Optimizer, from_config
-from gradrace.paths import ROOT
+from gradrace.optimizers.catalog import from_config, resolve
+from gradrace.optimizers.optimizer import Optimizer
+from gradrace.paths import CONF, ROOT
 from gradrace.results.folder import RUNS, fresh
 from gradrace.runs.grid import Grid
 from gradrace.runs.task import Task
 from gradrace.settings.keys import Source, Table
 
 # DVC empties these without asking.
-OWNED = [ROOT / "data" / name for name in ("raw", "processed")] + [
+OWNED = [ROOT / "data" / name for name in ("raw", "processed", "sources")] + [
     ROOT / "outputs" / name
     for name in ("train", "sweeps", "noise", "posts", "race", "times", "figures")
 ]
@@ -80,16 +82,32 @@ def settings_of(optimizers: Iterable[Optimizer]) -> list[str]:
 def optimizer_of(config: Config) -> Optimizer:
     """The composed `optimizer`, with any of its further keys that stand at the top."""
     node, own = config.composed.values["optimizer"], config.composed.own
-    node = node | {key: value for key, value in config.further.items() if key in node}
-    return own.configured(node) if own else from_config(config.composed.groups.optimizer, node)
+    if own:
+        return _with_further(config, replace(own, tune={}).changed(node))
+    folder = (config.command.config_dir or CONF) / "optimizer"
+    return _with_further(config, from_config(config.composed.groups.optimizer, node, folder))
+
+
+def optimizer_named(config: Config, name: str) -> Optimizer:
+    """As if it had been chosen. Composing takes 0.1 s, so it is skipped where it adds nothing."""
+    command, file = config.command, CONF / "optimizer" / f"{name}.yaml"
+    uses_hydra = file.is_file() and re.search(rb"\$\{|defaults:", file.read_bytes())
+    changes_it = any(key.startswith("optimizer.") for key in command.overrides)
+    if uses_hydra or changes_it or command.config_dir or config.composed.referenced:
+        return optimizer_of(config.choosing(optimizer=name))
+    return _with_further(config, resolve(name))
+
+
+def _with_further(config: Config, optimizer: Optimizer) -> Optimizer:
+    return optimizer.changed({k: v for k, v in config.further.items() if optimizer.has(k)})
 
 
 def find_optimizers(config: Config) -> Callable[[object], list[Optimizer]]:
-    """For a race: what a name, a file or `all` stands for, each composed with the overrides."""
+    """For a race: what a name, a file, `default` or `all` stands for."""
 
-    @functools.cache
     def find(choice: object) -> list[Optimizer]:
-        return list(map(optimizer_of, configs(config.command.choosing(optimizer=str(choice)))))
+        names = config.command.options(Override("optimizer", str(choice)))
+        return [optimizer_named(config, name) for name in names]
 
     return find
 
@@ -99,7 +117,8 @@ def grid_of(config: Config) -> Grid:
     optimizer, composed = optimizer_of(config), config.composed
     used = (*optimizer.defaults, *model_keys(config), *composed.referenced)
     idle = {key: [value] for key, value in config.further.items() if key not in used}
-    return Grid(optimizer, config.training, {**idle, **composed.swept})
+    given = {key: [value] for key, value in config.given_conditions.items()}
+    return Grid(optimizer, config.training, {**idle, **given, **composed.swept})
 
 
 def out_folder(config: Config, label: str) -> Path:

@@ -23,6 +23,7 @@ from yaml import YAMLError
 from gradrace.cli.arguments import Command, Override
 from gradrace.errors import InputError
 from gradrace.paths import CONF, PARAMS
+from gradrace.settings.field import FILES
 from gradrace.settings.keys import KEYS, Groups, Tunable
 
 if TYPE_CHECKING:
@@ -41,7 +42,7 @@ class Composed:
     swept: Mapping[str, Sequence[object]]
     listed: frozenset[str]  # the keys in a sweep file's grid, with one value or many
     referenced: frozenset[str]  # the names that interpolations use
-    own: "Optimizer | None"  # from a Python file
+    own: "Optimizer | None"  # from the user's file
 
 
 class _UsersFolder(SearchPathPlugin):
@@ -101,10 +102,10 @@ def _for_one_choice(command: Command) -> Iterator[Composed]:
 
 
 def _own_optimizer(command: Command) -> "Optimizer | None":
-    """A Python file joins its config group, with the settings that its rule declares."""
-    if not command.chosen.get("optimizer", "").endswith(".py"):
+    """The user's file joins its config group, with all the settings that it comes to."""
+    if not command.chosen.get("optimizer", "").endswith(FILES):
         return None
-    from gradrace.optimizers.optimizer import resolve  # it imports Numba
+    from gradrace.optimizers.catalog import resolve  # it imports Numba
 
     own = resolve(command.chosen["optimizer"])
     ConfigStore.instance().store("_own", own.config, "optimizer")
@@ -137,7 +138,7 @@ def _group_overrides(command: Command) -> Iterator[str]:
         if group.prefix == "~":
             yield from [str(group)] if listed.get(group.key) else []
         else:
-            option = "_own" if str(group.text).endswith(".py") else group.text
+            option = "_own" if str(group.text).endswith(FILES) else group.text
             yield f"{'' if group.key in listed else '+'}{group.key}={option}"
 
 

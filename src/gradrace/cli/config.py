@@ -11,7 +11,16 @@ from gradrace.cli.arguments import Command, parse
 from gradrace.cli.composing import Composed, Tree, compose
 from gradrace.errors import InputError, unknown
 from gradrace.paths import CONF
-from gradrace.settings.keys import KEYS, Pipeline, Place, Racing, Source, Table, Training
+from gradrace.settings.keys import (
+    KEYS,
+    OWN_CONDITIONS,
+    Pipeline,
+    Place,
+    Racing,
+    Source,
+    Table,
+    Training,
+)
 
 
 @dataclass(frozen=True)
@@ -48,6 +57,12 @@ class Config:
         """The keys that no record has: an optimizer's, a model's, or the user's own variables."""
         values = self.composed.values.items()
         return {k: v for k, v in values if k not in (*KEYS, "pipeline") and v is not None}
+
+    @property
+    def given_conditions(self) -> Tree:
+        """Those that are typed, or changed in params.yaml. They overrule an optimizer's file."""
+        given = (*self.command.overrides, *self.training.changes())
+        return {key: getattr(self.training, key) for key in OWN_CONDITIONS if key in given}
 
     def choosing(self, **options: str) -> "Config":
         """Composed again, with these options of config groups."""

@@ -1,6 +1,7 @@
 """`gradrace report`: the figures and the report again, from stored results."""
 
 import contextlib
+import re
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from gradrace.results.store import MANIFEST, Results, read, read_manifest
 from gradrace.views import report, terminal
 
 KEYS = ("optimizer", "out")
+NAME = re.compile(r'"([^"]+)"|([^,\s][^,]*)')  # one with a comma stands in double quotes
 
 
 def main(arguments: list[str]) -> None:
@@ -25,8 +27,8 @@ def main(arguments: list[str]) -> None:
     if len(folders) != 1:
         raise InputError("Name one result folder: gradrace report DIR [optimizer=a,b] [out=OTHER]")
     folder = Path(folders[0]).expanduser()
-    listed = (name.strip() for name in keys.get("optimizer", "").strip("[]").split(","))
-    names = list(dict.fromkeys(filter(None, listed)))
+    listed = NAME.findall(keys.get("optimizer", "").removeprefix("[").removesuffix("]"))
+    names = list(dict.fromkeys(quoted or bare.strip() for quoted, bare in listed))
     _require_among(names, folder)
     with _place(folder, keys.get("out"), is_whole=not names) as out:
         redraw(folder, out, names)

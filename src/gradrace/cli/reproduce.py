@@ -5,7 +5,6 @@ from collections.abc import Callable
 from functools import partial
 
 from gradrace.cli.common import (
-    find_optimizers,
     out_folder,
     settings_of,
     task_keys,
@@ -27,7 +26,7 @@ def main(arguments: list[str]) -> None:
     command, optimizers = config.command, config.pipeline.optimizers
     if chosen := [group for group in ("optimizer", "sweep") if group in command.chosen]:
         raise InputError(f"reproduce takes no {chosen[0]}. Set pipeline.optimizers=[gd,adam], say.")
-    racers = find_optimizers(config)("default")
+    racers = racing.pipeline_field(config).racers
     keys = [*Training.declared(), *Racing.declared(), *task_keys(config), "out"]
     keys += [f"pipeline.{key}" for key in Pipeline.declared()]
     config.allow(keys, settings_of(racers))
@@ -45,7 +44,8 @@ def main(arguments: list[str]) -> None:
         "kind": "pipeline",
         "data": task.identity,
         "settings": digest(
-            config.composed.values | {"out": None}, [racer.config for racer in racers]
+            config.composed.values | {"out": None},
+            [(racer.config, racer.step.fingerprint) for racer in racers],
         ),
         "code": digest([path.read_bytes() for path in sources]),
     }

@@ -15,7 +15,7 @@ from gradrace.cli.common import (
 )
 from gradrace.cli.config import Config, as_yaml, configs, not_swept, varying
 from gradrace.errors import InputError
-from gradrace.optimizers.optimizer import resolve_all
+from gradrace.optimizers.catalog import resolve_all
 from gradrace.runs.grid import Grid
 from gradrace.runs.sweep import Sweep
 from gradrace.runs.task import Task

@@ -3,22 +3,15 @@
 import functools
 import inspect
 import pickle
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields, replace
-from itertools import dropwhile
-from pathlib import Path
 from typing import Any
 
-from omegaconf import OmegaConf
-
 from gradrace.compile.shipping import dumps
-from gradrace.compile.user_file import run_file
 from gradrace.errors import InputError, unknown
-from gradrace.optimizers import rules
 from gradrace.optimizers.step import Step
-from gradrace.paths import CONF
-from gradrace.settings.field import default_field
-from gradrace.settings.keys import Groups, Place, Training, Tunable, check
+from gradrace.settings.field import built_in
+from gradrace.settings.keys import OWN_CONDITIONS, Groups, Place, Training, Tunable, check
 
 Value = float | str  # a batch size may be "full"
 Ranges = Mapping[str, tuple[Value, Value]]
@@ -37,6 +30,7 @@ class Optimizer:
     own: bool = False  # whether it is the user's, and so must be tried out first
     compiled: bool = True
     uncounted: str | None = None  # completes "NAME is not ranked on work, because ..."
+    conditions: Mapping[str, Any] = field(default_factory=dict)  # such as a schedule of its own
 
     @functools.cached_property
     def step(self) -> Step:
@@ -48,16 +42,32 @@ class Optimizer:
     @property
     def config(self) -> dict[str, object]:
         """Its settings and ranges, as a file in conf/optimizer/ has them."""
-        return {**self.defaults, "tune": {key: list(ends) for key, ends in self.tune.items()}}
+        tune = {key: list(ends) for key, ends in self.tune.items()}
+        return {**self.defaults, **self.conditions, "tune": tune}
 
-    def configured(self, config: Mapping[str, Any]) -> "Optimizer":
-        """With other values for its settings and ranges."""
-        settings = {key: value for key, value in config.items() if key != "tune"}
-        for key in settings.keys() - self.defaults.keys():
-            raise unknown(f"setting of {self.name}", key, self.defaults)
-        checked = {key: check(key, value, self.defaults[key]) for key, value in settings.items()}
-        return define(
-            self.name, self.rule, {**self.defaults, **checked}, config.get("tune"), self.own
+    def has(self, key: str) -> bool:
+        return key in self.defaults or key in self.conditions
+
+    def changed(self, changes: Mapping[str, Any]) -> "Optimizer":
+        """With these values, which are fixed unless `changes["tune"]` gives them a range too.
+
+        There, None in place of a range fixes a setting at its default.
+        """
+        values = {key: value for key, value in changes.items() if value is not None}
+        ranges = as_ranges(self.name, values.pop("tune", None))
+        if not values and not ranges:
+            return self  # and so its step is not made again
+        conditions = {key: check(key, values.pop(key)) for key in OWN_CONDITIONS if key in values}
+        for key in (*values, *ranges):
+            if key in Training.declared() and key not in (*Tunable.declared(), *OWN_CONDITIONS):
+                raise InputError(f"{key} cannot be set for {self.name} alone. Give it to all.")
+            if key not in self.defaults:
+                raise unknown(f"setting of {self.name}", key, self.defaults)
+        defaults = {k: check(k, values.get(k, old), like=old) for k, old in self.defaults.items()}
+        kept = {key: None if key in values else ends for key, ends in self.tune.items()}
+        tune = _checked_ranges(self.name, kept | ranges, defaults)
+        return replace(
+            self, defaults=defaults, tune=tune, conditions={**self.conditions, **conditions}
         )
 
     def __reduce__(self) -> tuple[object, ...]:
@@ -79,10 +89,19 @@ def define(
         raise InputError(f"{name} cannot call a setting {clashes[0]!r}: gradrace uses that name.")
     defaults = {"batch_size": "full", **defaults}
     checked = {key: check(key, value, like=value) for key, value in defaults.items()}
+    return Optimizer(
+        name, rule, checked, _checked_ranges(name, as_ranges(name, tune), checked), own
+    )
+
+
+def as_ranges(owner: str, tune: object) -> dict[str, object]:
     if not isinstance(tune := tune or {}, Mapping):
-        raise InputError(f"{name}'s tune must map each setting to its range, not be {tune!r}.")
-    ranges = {key: _range(name, key, ends, checked) for key, ends in tune.items()}
-    return Optimizer(name, rule, checked, ranges, own)
+        raise InputError(f"{owner}'s tune must map each setting to its range, not be {tune!r}.")
+    return dict(tune)
+
+
+def _checked_ranges(name: str, tune: Mapping[str, object], defaults: Mapping[str, Value]) -> Ranges:
+    return {k: _range(name, k, ends, defaults) for k, ends in tune.items() if ends is not None}
 
 
 def _range(name: str, key: str, ends: object, defaults: Mapping[str, Value]) -> tuple[Value, Value]:
@@ -116,74 +135,3 @@ def optimizer(
         tune = {"alpha": (alpha / 100, alpha * 100)}
     name = f"own_{rule.__name__}" if rule.__name__ in built_in() else rule.__name__
     return define(name, rule, defaults | {"batch_size": batch_size}, tune, own=True)
-
-
-def built_in() -> list[str]:
-    return sorted(path.stem for path in (CONF / "optimizer").glob("*.yaml"))
-
-
-def members(choice: object) -> list[object]:
-    """What `all` or `default` stands for. Any other choice stands for itself."""
-    if choice == "all":
-        return [*built_in()]
-    return [*default_field()] if choice == "default" else [choice]
-
-
-def resolve(choice: object) -> Optimizer:
-    """The optimizer of this name, or in this Python file."""
-    if isinstance(choice, Optimizer):
-        return choice
-    if isinstance(choice, str | Path) and str(choice).endswith(".py"):
-        return _from_file(Path(choice).expanduser())
-    if inspect.isfunction(choice):
-        raise InputError(f"Decorate {choice.__name__} with {DECORATOR} to make it an optimizer.")
-    file = CONF / f"optimizer/{choice}.yaml"
-    if not (isinstance(choice, str) and file.stem == choice and file.is_file()):
-        raise unknown("optimizer", choice, [*built_in(), "or the path of a .py file"])
-    return _from_yaml(choice, file.read_text(encoding="utf-8"))
-
-
-def resolve_all(choices: Iterable[object]) -> list[Optimizer]:
-    """A choice may stand for a field of optimizers. A name that comes again is marked as a copy."""
-    named: dict[str, Optimizer] = {}
-    for choice in choices:
-        for one in map(resolve, members(choice)):
-            while one.name in named:
-                one = replace(one, name=f"{one.name}_copy")
-            named[one.name] = one
-    if not named:
-        raise InputError("Name at least one optimizer.")
-    return list(named.values())
-
-
-def from_config(name: str, config: Mapping[str, Any]) -> Optimizer:
-    """From what a file in conf/optimizer/ holds."""
-    settings = dict(config)
-    rule, tune = settings.pop("rule", name), settings.pop("tune", {})
-    if not inspect.isfunction(function := getattr(rules, str(rule), None)):
-        raise InputError(f"{name} names the rule {rule!r}, which rules.py does not have.")
-    # A rule's settings are its last parameters. One that is left out would be taken for state.
-    parameters = inspect.signature(function).parameters
-    needed = list(dropwhile(lambda key: key not in ("alpha", *settings), parameters))
-    for key in needed:
-        if key not in settings:
-            raise InputError(f"{name} needs a value for {key}, which its rule {rule} takes.")
-    for key in settings.keys() - {*needed, "batch_size", "memory"}:
-        raise unknown(f"setting of {name}", key, [*needed, "batch_size"])
-    return define(name, function, settings, tune, own=False)
-
-
-@functools.cache
-def _from_yaml(name: str, text: str) -> Optimizer:
-    config: Any = OmegaConf.to_object(OmegaConf.create(text))
-    return from_config(name, config)
-
-
-def _from_file(path: Path) -> Optimizer:
-    defined, neighbours = run_file(path, "optimizer")
-    found = [value for value in defined.values() if isinstance(value, Optimizer)]
-    if len(found) != 1:
-        raise InputError(f"{path} must hold one rule decorated with {DECORATOR}, not {len(found)}.")
-    if neighbours:
-        vars(found[0].rule)["neighbours"] = neighbours
-    return found[0]

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from gradrace.datasets import Dataset, load
-from gradrace.optimizers.optimizer import Optimizer, define, from_config
+from gradrace.optimizers.catalog import from_rule
+from gradrace.optimizers.optimizer import Optimizer, define
 from gradrace.posts import variants
 from gradrace.runs.grid import Grid
 from gradrace.runs.sweep import Sweep
@@ -40,7 +41,7 @@ def plan(experiment: Mapping[str, Any], cleveland: Callable[[str], Dataset]) -> 
 def _optimizer(name: str, config: dict[str, Any]) -> Optimizer:
     if "variant" in config:
         return define(name, getattr(variants, config.pop("variant")), config, {}, own=False)
-    return from_config(name, config)
+    return from_rule(name, config.pop("rule", name), config)
 
 
 def _values(value: Any) -> list[Any]:

@@ -1,8 +1,8 @@
 """Tune every racer in several independent studies, then run what they found on fresh seeds."""
 
 import math
-from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
+from pathlib import Path
 
 import pandas as pd
 
@@ -10,8 +10,9 @@ from gradrace.compile.cache import ENGINE, digest
 from gradrace.core.arrays import Integers
 from gradrace.core.threads import cores
 from gradrace.errors import InputError
-from gradrace.optimizers.optimizer import Optimizer, resolve_all
+from gradrace.optimizers.optimizer import Optimizer
 from gradrace.race import final
+from gradrace.race.field import Field
 from gradrace.race.final import Entrant
 from gradrace.race.scoring import Goal
 from gradrace.race.space import SearchSpace, Setting
@@ -19,7 +20,7 @@ from gradrace.race.study import Study
 from gradrace.race.terms import Terms, choose_terms, seconds_per_work
 from gradrace.race.tuned import Tuned
 from gradrace.results.manifest import Manifest, Request
-from gradrace.results.store import DECIDING, Results, stack
+from gradrace.results.store import DECIDING, Results, read_manifest, stack
 from gradrace.runs.grid import make_job
 from gradrace.runs.job import Job
 from gradrace.runs.runner import Runner
@@ -30,26 +31,24 @@ from gradrace.settings.keys import Conditions, Racing
 SHARES = (0.9, 0.99, 0.999, 0.9999)  # of the gap to the optimum
 TRIAL_WORK = 60  # a rough cost of one trial
 
-Find = Callable[[object], list[Optimizer]]  # what a name, a file or `all` stands for
-
 
 @dataclass(frozen=True)
 class Race:
     task: Task
-    racers: list[Optimizer]
+    field: Field
     terms: Terms
     conditions: Conditions
+    is_continued: bool = False  # whether the terms are a stored race's, in place of its own
+
+    @property
+    def racers(self) -> list[Optimizer]:
+        return self.field.racers
 
     @classmethod
-    def plan(
-        cls,
-        task: Task,
-        choices: Sequence[object],
-        racing: Racing,
-        find: Find = lambda choice: resolve_all([choice]),
-    ) -> "Race":
+    def plan(cls, task: Task, field: Field, racing: Racing) -> "Race":
+        field = field.suited_to(task)
         terms, conditions = choose_terms(task.problem, racing), Conditions.pick(vars(racing))
-        race = cls(task, _line_up(task, choices, find), terms, conditions)
+        race = cls(task, field, terms, conditions)
         trivial = task.problem.trivial_loss(conditions.l2)
         if conditions.threshold is not None and conditions.threshold >= trivial:
             raise InputError(
@@ -64,20 +63,39 @@ class Race:
         return race
 
     def request(self) -> Request:
-        racers = {
-            o.name: digest(o.step.fingerprint, dict(o.defaults), dict(o.tune)) for o in self.racers
-        }
+        racers = {o.name: digest(o.step.fingerprint, o.config) for o in self.racers}
         return {
             "kind": "race",
             "data": self.task.identity,
             "code": ENGINE,
             "settings": digest(self.terms, self.conditions),
-            "optimizers": racers,
+            "optimizers": {**racers, **self.field.left_out},
         }
 
     def extends(self, earlier: Request) -> bool:
         """Whether this is the earlier race but for its racers."""
         return all(earlier.get(k) == v for k, v in self.request().items() if k != "optimizers")
+
+    def continuing(self, folder: Path, given: Racing) -> "Race":
+        """On the terms of a race in the folder that it extends, unless others were given."""
+        try:
+            manifest = read_manifest(folder)
+        except InputError:  # there is none, or claiming the folder will say what is wrong
+            return self
+        stored = {k: v for k, v in manifest.get("settings", {}).items() if k in vars(self.terms)}
+        asked = {key: value for key, value in given.changes().items() if key in stored}
+        if given.trials is not None:  # which lifts the allowance
+            asked["tuning_work"] = given.tuning_work
+        terms = replace(self.terms, **stored)
+        continued = replace(self, terms=terms, is_continued=terms != self.terms)
+        is_allowed = asked.items() <= stored.items()
+        return continued if is_allowed and continued.extends(manifest["request"]) else self
+
+    @property
+    def kept_terms(self) -> dict[str, object]:
+        """The keys that a command must add, to repeat this race in another folder."""
+        terms = asdict(self.terms) if self.is_continued else {}
+        return {key: value for key, value in terms.items() if value is not None}
 
     def estimate(self) -> float:
         """Rough seconds on this machine."""
@@ -119,12 +137,15 @@ class Race:
             "targets": targets,
             "threshold_in_doubt": is_unconfirmed and self.conditions.threshold is None,
             "optimizers": racers,
-            "notes": [*notes, *self._errors(tuned, tables["runs"])],
+            "pins": dict(self.field.pins),
+            "left_out": dict(self.field.left_out),
+            "notes": [*notes, *self.field.notes, *self._errors(tuned, tables["runs"])],
         }
         return Results(manifest | self.task.describe(self.conditions.l2), tables)
 
     def job(self, racer: Optimizer, setting: Setting, seeds: Integers) -> Job:
-        job = make_job(racer, self.conditions, self.terms.checkpoints, seeds, setting)
+        conditions = replace(self.conditions, **racer.conditions)
+        job = make_job(racer, conditions, self.terms.checkpoints, seeds, setting)
         return replace(job, by_work=True, uncounted=bool(racer.uncounted), forgiving=racer.own)
 
     def _tune(self, runner: Runner, threshold: float) -> list[Tuned]:
@@ -134,8 +155,14 @@ class Race:
         floor = least if least < threshold else threshold - (trivial - least) / 100
         goal = Goal(threshold, floor, self.terms.tuning_seeds)
         spaces = [SearchSpace(racer, len(self.task.problem.y)) for racer in self.racers]
+        one_trial = replace(self.terms, trials=1)  # where there is nothing to tune
         studies = [
-            Study(self.job(racer, {}, self._seeds(study)[0]), space, self.terms, goal)
+            Study(
+                self.job(racer, {}, self._seeds(study)[0]),
+                space,
+                self.terms if racer.tune else one_trial,
+                goal,
+            )
             for racer, space in zip(self.racers, spaces, strict=True)
             for study in range(self.terms.studies)
         ]
@@ -176,15 +203,3 @@ class Race:
                 note += f": {error}"
             notes.append(note.rstrip(".") + ".")
         return notes
-
-
-def _line_up(task: Task, choices: Sequence[object], find: Find) -> list[Optimizer]:
-    """A field leaves out what does not suit the task. A lone own optimizer races the default."""
-
-    def suitable(choice: object) -> list[Optimizer]:
-        return [o for o in find(choice) if choice not in ("all", "default") or not task.obstacle(o)]
-
-    racers = [racer for choice in choices for racer in suitable(choice)]
-    if len(racers) == 1 and racers[0].own:
-        racers = [*suitable("default"), *racers]
-    return [task.admit(racer) for racer in resolve_all(racers)]

@@ -54,12 +54,15 @@ class SearchSpace:
     def __init__(self, optimizer: Optimizer, rows: int) -> None:
         self.rows = rows
         self.keys = (*optimizer.step.settings, "batch_size")
-        self.default = np.array([self._number(key, optimizer.defaults[key]) for key in self.keys])
         self._whole = ("batch_size", *optimizer.step.whole)
         self.ranges = [
             Range(key, self._number(key, low), self._number(key, high), key in self._whole)
             for key, (low, high) in optimizer.tune.items()
         ]
+        # The first trial. Like any other it may be kept, so it must lie within the ranges.
+        first = {key: self._number(key, optimizer.defaults[key]) for key in self.keys}
+        first |= {axis.key: min(max(first[axis.key], axis.low), axis.high) for axis in self.ranges}
+        self.default = np.array(list(first.values()))
 
     def values(self, points: Matrix) -> Matrix:
         values = np.tile(self.default, (len(points), 1))

@@ -1,7 +1,7 @@
 """The terms of a race, which are the same for every racer, and what it is to arrive."""
 
 import math
-from collections.abc import Container, Iterable, Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -15,7 +15,7 @@ from gradrace.core.problem import Problem
 from gradrace.errors import InputError, require_memory
 from gradrace.results.stats import DEADLINE
 from gradrace.runs.grid import MOST_UPDATES, check_start
-from gradrace.settings.keys import Racing, Tunable
+from gradrace.settings.keys import Racing
 
 FIRST_CHECKPOINT = 1 / 5000  # of the budget
 SCORING = 1 / 3  # the work that scoring a run once is taken to cost the machine
@@ -111,19 +111,6 @@ def _counted(count: int, stem: str, one: str = "", many: str = "s") -> str:
     return f"{count} {stem}{one if count == 1 else many}"
 
 
-def racing_of(keys: Mapping[str, Any]) -> Racing:
-    refuse_tuned(keys, Tunable.declared())
-    return Racing.of(keys)
-
-
-def refuse_tuned(keys: Iterable[str], tuned: Container[str]) -> None:
-    for key in keys:
-        if key in tuned:
-            raise InputError(f"A race tunes {key} itself. To try values of your own, run a sweep.")
-        if key == "steps":
-            raise InputError("A race has a budget of work, not of steps. Set budget=500, say.")
-
-
 def choose_terms(problem: Problem, racing: Racing) -> Terms:
     """The fullest terms that suit the data's size, but for those that are given."""
     check_start(problem, racing.init)
@@ -134,7 +121,7 @@ def choose_terms(problem: Problem, racing: Racing) -> Terms:
     offer = rung.terms
     given: dict[str, Any] = racing.changes()
     terms = replace(offer, **{key: given[key] for key in vars(offer) if key in given})
-    if racing.trials is None:
+    if racing.trials is None and racing.tuning_work is None:
         work = max(rung.tuning_seconds / pace / offer.studies, offer.run_work)
         terms = replace(terms, tuning_work=float(f"{work * terms.budget / offer.budget:.2g}"))
     runs = terms.studies * (terms.trials + terms.tuning_seeds + 2 * terms.seeds)

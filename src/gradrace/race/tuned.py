@@ -63,6 +63,8 @@ class Tuned:
             "studies": self.best,
             "default": dict(self.racer.defaults),
             "ranges": dict(self.racer.tune),
+            "rule": self.racer.rule.__name__,
+            "conditions": dict(self.racer.conditions),
             "at_edge": [key for key, count in edges.items() if 2 * count > terms.studies],
             "trials": made,
             "slack": float(np.clip((wanted / made) ** 0.5, 1, MOST_SLACK)),

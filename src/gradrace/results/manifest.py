@@ -1,7 +1,7 @@
 """The shape of manifest.json, which docs/results.md describes for users."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal, NotRequired, TypedDict
 
 from gradrace.core.optimum import Kind
 from gradrace.datasets.dataset import Audit
@@ -48,6 +48,8 @@ class Racer(TypedDict):
     studies: Sequence[Setting]  # each study's best
     default: Setting
     ranges: Mapping[str, Sequence[float | str]]
+    rule: NotRequired[str]
+    conditions: NotRequired[dict[str, object]]  # those that it has to itself, such as a schedule
     at_edge: list[str]
     trials: int
     slack: float  # how much its intervals widen, where tuning was cut short
@@ -86,6 +88,8 @@ class Manifest(TypedDict, total=False):
     targets: dict[str, float]
     threshold_in_doubt: bool
     optimizers: dict[str, Racer]  # the pipeline's manifest has a list of names here
+    pins: Setting  # given for every racer that has the key
+    left_out: dict[str, str]  # racers that do not suit the model, with the reason
     verdict: dict[str, str]
     winner: str | None
     bootstrapped: Literal[True]  # of format 1, whose stored intervals are over seeds alone

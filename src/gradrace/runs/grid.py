@@ -43,7 +43,8 @@ class Grid:
     def defaults(self) -> dict[str, object]:
         """Each key that the runs have, in the order that they are swept in."""
         keys = ("steps", *(key for key in Training.declared() if key not in Tunable.declared()))
-        return {key: getattr(Training, key) for key in keys} | dict(self.optimizer.defaults)
+        usual = {key: getattr(Training, key) for key in keys}
+        return {**usual, **self.optimizer.conditions, **self.optimizer.defaults}
 
 
 @dataclass(frozen=True)

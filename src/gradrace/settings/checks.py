@@ -72,6 +72,12 @@ def widths(key: str, value: object) -> tuple[int, ...]:
     return tuple(count(1, 10_000)(f"each width in {key}", width) for width in each)
 
 
+def keys(key: str, value: object) -> object:
+    if not isinstance(value, dict):
+        raise InputError(f"{key} must hold keys, as in {{batch_size: 32}}, not {value!r}.")
+    return value
+
+
 def text(_: str, value: object) -> str:
     return str(value)
 

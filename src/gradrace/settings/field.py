@@ -1,8 +1,15 @@
-"""The optimizers that race unless others are named."""
+"""The built-in optimizers, and those of them that race unless others are named."""
 
 import yaml
 
 from gradrace.paths import CONF
+
+YAML = (".yaml", ".yml")
+FILES = (".py", *YAML)  # how the name of a user's own rule or variant ends
+
+
+def built_in() -> list[str]:
+    return sorted(path.stem for path in (CONF / "optimizer").glob("*.yaml"))
 
 
 def default_field() -> list[str]:

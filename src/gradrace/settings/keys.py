@@ -20,7 +20,7 @@ _share = number(lambda value: 0 <= value < 1, "the share of rows to hold out, fr
 class Groups(Record):
     """Config groups. Each picks a file in its folder in conf/, or in --config-dir."""
 
-    optimizer: Annotated[str, Key(text, "The update rule, or FILE.py with your own")] = "adam"
+    optimizer: Annotated[str, Key(text, "The update rule, or your FILE.py or FILE.yaml")] = "adam"
     model: Annotated[str | None, Key(text, "Unset, logistic; or a network, given hidden")] = None
     sweep: Annotated[str | None, Key(text, "A stored grid, with -m")] = None
 
@@ -67,7 +67,7 @@ class Conditions(Record):
 
 @dataclass(frozen=True)
 class Tunable(Record):
-    """The optimizer's main settings. Unset, its file decides. A race tunes them."""
+    """The optimizer's main settings. Unset, its file decides. A race tunes those not given."""
 
     alpha: Annotated[float | None, Key(checks.positive, "The step size")] = None
     beta: Annotated[float | None, Key(checks.fraction, "Momentum, or Adam's first decay")] = None
@@ -92,6 +92,10 @@ class Racing(Conditions):
     trials: Annotated[int | None, Key(_several, "Settings that a study tries")] = None
     tuning_seeds: Annotated[int | None, Key(_several, "Seeds that a trial runs on")] = None
     seeds: Annotated[int | None, Key(_several, "Fresh seeds for a study's best setting")] = None
+    tuning_work: Annotated[float | None, Key(checks.positive, "The work that a study may do")] = (
+        None
+    )
+    points: Annotated[int | None, Key(count(16, 10_000), "Checkpoints that score a run")] = None
 
 
 @dataclass(frozen=True)
@@ -108,13 +112,20 @@ class Pipeline(Record):
 
     url: Annotated[str | None, Key(text, "Download Cleveland from uci, or an address")] = None
     optimizers: Annotated[
-        tuple[str, ...], Key(checks.names, "Those that are trained and swept")
+        tuple[str, ...], Key(checks.names, "Those that are trained and swept, and join the race")
     ] = ("gd", "sgd", "newton", "adam")
     seeds: Annotated[int | None, Key(_several, "For each setting. Unset, up to 32")] = None
+    pins: Annotated[
+        dict[str, object] | None, Key(checks.keys, "For the race, as in {batch_size: 32}")
+    ] = None
+    own: Annotated[str, Key(text, "The folder where DVC watches your own files")] = "examples"
 
 
 RECORDS = (Groups, Source, Table, Conditions, Tunable, Training, Racing, Place)
 KEYS = {name: key for record in RECORDS for name, key in record.declared().items()}
+
+# Those that a racer may have to itself. With another start, problem or goal it would be no race.
+OWN_CONDITIONS = [k for k in Conditions.declared() if k not in ("init", "l2", "threshold", "seed")]
 
 # Keys whose defaults stand in the files of conf/optimizer/.
 FURTHER = {

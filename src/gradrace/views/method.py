@@ -1,11 +1,13 @@
 """How a race was run, in sentences that are true of that race and fit for a paper."""
 
 import math
+from collections.abc import Iterator
 
 from gradrace.race.intervals import FEWEST_STUDIES, level
 from gradrace.results.stats import DEADLINE
 from gradrace.results.store import DECIDING, Results, provenance
 from gradrace.results.summary import racers
+from gradrace.settings.keys import OWN_CONDITIONS
 from gradrace.views import text
 from gradrace.views.text import counted
 
@@ -56,11 +58,11 @@ def paragraph(race: Results) -> str:
 def _problem(race: Results) -> list[str]:
     data, l2, names = race.manifest["data"], race.manifest["settings"]["l2"], racers(race)
     model = data["model"]
-    own = ", ".join(text.setting(key, value) for key, value in model["settings"].items())
+    own = text.settings(model["settings"])
     version = (race.manifest.get("provenance") or provenance())["packages"]["gradrace"]
     sentence = (
         f"We used gradrace {version} to race {counted(len(names), 'optimizer')} "
-        f"({', '.join(names)}) at training the {model['name']} model"
+        f"({text.listed(names)}) at training the {model['name']} model"
     )
     if own:
         sentence += f" ({own})"
@@ -100,7 +102,29 @@ def _training(race: Results) -> list[str]:
         f"On each seed, all optimizers start from the same {start}.",
         f"Mini-batches, where used, are {SAMPLINGS[terms['sampling']]}, and the step size "
         f"parameter {SCHEDULES[terms['schedule']]}.",
+        *_protocol(race),
     ]
+
+
+def _protocol(race: Results) -> Iterator[str]:
+    """What the user set, for all or for one."""
+    terms, said = race.manifest["settings"], ("sampling", "schedule")
+    if others := {key: terms[key] for key in OWN_CONDITIONS if terms.get(key) and key not in said}:
+        yield f"Runs have {text.settings(others)}."
+    for name, racer in race.manifest["optimizers"].items():
+        if own := {k: v for k, v in racer.get("conditions", {}).items() if v != terms.get(k)}:
+            yield f"{name} has {text.settings(own)} instead."
+    if pins := race.manifest.get("pins"):
+        exempt = [
+            f"{name} ({key})"
+            for name, racer in race.manifest["optimizers"].items()
+            for key, value in pins.items()
+            if key in racer["ranges"] or racer["default"].get(key, value) != value
+        ]
+        but = f", but for {', '.join(exempt)}" if exempt else ""
+        yield f"We pinned {text.settings(pins)} for every optimizer with such a setting{but}."
+    for reason in race.manifest.get("left_out", {}).values():
+        yield f"Left out: {reason}"
 
 
 def _statistics(race: Results) -> list[str]:
@@ -139,7 +163,7 @@ def _exceptions(race: Results) -> list[str]:
             runs.optimizer[runs.status == "failed"].unique()
         ),
     }
-    return [f"{case}: {', '.join(names)}." for case, names in cases.items() if names]
+    return [f"{case}: {text.listed(names)}." for case, names in cases.items() if names]
 
 
 def _is_bootstrapped(race: Results) -> bool:

@@ -58,6 +58,27 @@ def ranking(race: Results) -> Table:
     return Table("ranking", columns, both)
 
 
+def protocol(race: Results) -> Table:
+    """What was fixed for each racer, and what was tuned."""
+    rows = []
+    for name, racer in race.manifest["optimizers"].items():
+        ranges = {key: " to ".join(map(text.value, ends)) for key, ends in racer["ranges"].items()}
+        fixed = {key: value for key, value in racer["default"].items() if key not in ranges}
+        own = dict(racer.get("conditions", {}))
+        schedule = own.pop("schedule", race.manifest["settings"]["schedule"])
+        rows.append(
+            {
+                "Optimizer": name,
+                "Rule": racer.get("rule", name),
+                "Tuned over": text.settings(ranges) or BLANK,
+                "Fixed": text.settings(fixed | own) or BLANK,
+                "Schedule": schedule if "alpha" in racer["default"] else BLANK,
+            }
+        )
+    table = pd.DataFrame(rows)
+    return Table("protocol", {heading: words(table[heading]) for heading in rows[0]}, table)
+
+
 def costs(race: Results) -> Table:
     table = race.tables["costs"]
     thresholds = zip(table.target, table.threshold, strict=True)

@@ -47,6 +47,7 @@ def race(results: Results) -> list[Block]:
     manifest = results.manifest
     return [
         *manifest["notes"],
+        *(f"Left out: {reason}" for reason in manifest.get("left_out", {}).values()),
         f"To fall below a loss of {manifest['settings']['threshold']:.6g} and stay there "
         "(medians; one work is one full gradient):",
         tables.ranking(results),

@@ -4,6 +4,8 @@ A run *reaches* the threshold when it first gets below it, which is what sweeps 
 It *arrives* when it also stays there, which is what a race asks.
 """
 
+from collections.abc import Mapping, Sequence
+
 from gradrace.results.store import Results
 from gradrace.results.summary import ADVICE, race_advice
 from gradrace.units import significant
@@ -34,12 +36,21 @@ def counted(count: int, one: str, many: str = "") -> str:
     return f"{count:,} {one if count == 1 else many or one + 's'}"
 
 
+def listed(names: Sequence[str]) -> str:
+    """A name may hold a comma itself."""
+    return ("; " if any("," in name for name in names) else ", ").join(names)
+
+
 def value(setting: object) -> str:
     return f"{setting:g}" if isinstance(setting, float) else str(setting)
 
 
 def setting(key: str, chosen: object) -> str:
     return f"{key}={value(chosen)}"
+
+
+def settings(chosen: Mapping[str, object]) -> str:
+    return ", ".join(setting(key, each) for key, each in chosen.items())
 
 
 def data_name(results: Results) -> str:

@@ -10,6 +10,7 @@ from gradrace.cli.main import plain_errors
 MODULES = {
     "download": "data",
     "preprocess": "data",
+    "sources": "sources",
     "train": "training",
     "sweeps": "training",
     "posts": "studies",
@@ -28,7 +29,6 @@ def main() -> None:
         from gradrace.cli.stages.layout import CHECKOUT
         from gradrace.cli.stages.tracking import require_tracked
 
-        require_tracked(optimizer)
+        require_tracked()
         module = importlib.import_module(f"{__name__}.{MODULES[name]}")
-        config = configure([f"optimizer={chosen}" for chosen in optimizer])
-        getattr(module, name)(config, CHECKOUT, *optimizer)
+        getattr(module, name)(configure(), CHECKOUT, *optimizer)

@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
-from gradrace.cli.stages.layout import POSTS, SWEEPS, Layout
+from gradrace.cli.stages.layout import POSTS, SWEEPS, Layout, place_of
 from gradrace.posts import figures as post_figures
 from gradrace.posts import report as post_report
 from gradrace.posts.claims import check_claims
@@ -63,14 +63,14 @@ def _read_posts(folder: Path) -> Evidence:
 def _sweep_charts(folder: Path, optimizers: Sequence[str]) -> Charts:
     """Of the stages that take their settings from params.yaml."""
     noise, times = read(folder / "noise"), read(folder / "times" / "runs").tables["bars"]
-    trained = [read(folder / "train" / name) for name in optimizers]
+    trained = [read(folder / "train" / place_of(name)) for name in optimizers]
     charts = {
         "noise_heatmap": partial(sweeps.noise_heatmap, noise),
         "loss_curves": partial(sweeps.loss_curves, trained),
         "threshold_bars": partial(sweeps.time_bars, times, text.data_name(noise)),
     }
     for key in SWEEPS:
-        paths = [folder / "sweeps" / name / key for name in optimizers]
+        paths = [folder / "sweeps" / place_of(name) / key for name in optimizers]
         if swept := [read(path) for path in paths if path.exists()]:
             charts[f"sensitivity_{key}"] = partial(sweeps.sensitivity, swept, key)
     return charts

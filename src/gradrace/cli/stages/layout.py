@@ -4,11 +4,20 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from gradrace.errors import InputError
+
 if TYPE_CHECKING:
     from gradrace.results.store import Results
 
 POSTS = ("newton_and_adam", "adam_on_xor")
 SWEEPS = ("alpha", "beta", "batch_size")
+
+
+def place_of(optimizer: str) -> str:
+    """Where a stage keeps an optimizer's results: under its name, or its file's path."""
+    if ".." in Path(optimizer).parts:
+        raise InputError(f"In pipeline.optimizers, give the path of {optimizer} without “..”.")
+    return optimizer.removeprefix(Path(optimizer).anchor)
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from gradrace.cli.config import Config, experiment
-from gradrace.cli.stages.layout import POSTS, Layout
+from gradrace.cli.stages.layout import POSTS, Layout, place_of
 from gradrace.cli.stages.racing import plan_race
 from gradrace.cli.stages.training import plan_training, prepared_task
 from gradrace.datasets import restore
@@ -19,7 +19,7 @@ def times(config: Config, at: Layout) -> None:
     _write(at, "posts", {"bars": _time_posts(at)})
     task = prepared_task(config, at)
     trained = [
-        (plan_training(config, task, name), read(at.outputs / "train" / name))
+        (plan_training(config, task, name), read(at.outputs / "train" / place_of(name)))
         for name in config.pipeline.optimizers
     ]
     paces = clock(plan_race(config, task), read(at.outputs / "race"))

@@ -1,7 +1,7 @@
 """Refusing settings whose edits DVC would not notice."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
 import yaml
@@ -13,16 +13,10 @@ FROM_ELSEWHERE = re.compile(r"\$\{(?!\.\w)[^}]*\}")  # ${.alpha} stays beside it
 OR_REPRODUCE = "or use gradrace reproduce"
 
 
-def require_tracked(optimizers: Sequence[str]) -> None:
+def require_tracked() -> None:
     """DVC compares only the keys and files that dvc.yaml names, and only as they are written."""
     _refuse_interpolations()
     _refuse_other_keys()
-    for name in optimizers:  # a train stage names only its own optimizer's file
-        if "defaults" in _keys(CONF / "optimizer" / f"{name}.yaml"):
-            raise InputError(
-                f"DVC would not notice an edit to the defaults of conf/optimizer/{name}.yaml. "
-                f"Write their values there, {OR_REPRODUCE}."
-            )
 
 
 def _refuse_interpolations() -> None:

@@ -5,11 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from gradrace.cli.common import optimizer_of, task_of
+from gradrace.cli.common import optimizer_named, optimizer_of, task_of
 from gradrace.cli.config import Config, configs
-from gradrace.cli.stages.layout import SWEEPS, Layout
+from gradrace.cli.stages.layout import SWEEPS, Layout, place_of
 from gradrace.datasets import restore
-from gradrace.errors import unknown
 from gradrace.files import write_csv, write_text
 from gradrace.results.store import Results
 from gradrace.results.summary import bands, by_setting
@@ -26,24 +25,26 @@ METRICS = {"loss": "loss", "test_accuracy": "accuracy", "updates_to_threshold": 
 
 def train(config: Config, at: Layout, optimizer: str) -> None:
     results = run(plan_training(config, prepared_task(config, at), optimizer))
-    at.store(results, "train", optimizer)
+    place = place_of(optimizer)
+    at.store(results, "train", place)
     medians = by_setting(results.runs, ["alpha"]).iloc[0][list(METRICS)].astype(float)
     # Under the optimizer's name, or `dvc exp show` would head each column with the file's path.
     metrics = {optimizer: medians[np.isfinite(medians)].rename(METRICS).to_dict()}
-    write_text(at.outputs / "metrics" / f"{optimizer}.json", json.dumps(metrics, indent=2) + "\n")
+    write_text(at.outputs / "metrics" / f"{place}.json", json.dumps(metrics, indent=2) + "\n")
     curve = bands(results, results.runs, ["optimizer"], "update").rename(columns={"median": "loss"})
-    write_csv(at.outputs / "plots" / f"{optimizer}.csv", curve[["update", "loss"]])
+    write_csv(at.outputs / "plots" / f"{place}.csv", curve[["update", "loss"]])
 
 
 def sweeps(config: Config, at: Layout) -> None:
     """For each optimizer, the sweeps over the keys that it tunes. Then that of Adam's noise."""
     task = prepared_task(config, at)
     for optimizer in config.pipeline.optimizers:
-        (at.outputs / "sweeps" / optimizer).mkdir(parents=True, exist_ok=True)
-        tuned = optimizer_of(_choosing(config, optimizer)).tune
+        place = place_of(optimizer)
+        (at.outputs / "sweeps" / place).mkdir(parents=True, exist_ok=True)
+        tuned = optimizer_named(config, optimizer).tune
         for key in SWEEPS:
             if key in tuned:
-                at.store(run(_plan_sweep(config, task, key, optimizer)), "sweeps", optimizer, key)
+                at.store(run(_plan_sweep(config, task, key, optimizer)), "sweeps", place, key)
     at.store(run(_plan_sweep(config, task, "noise", "adam")), "noise")
 
 
@@ -52,21 +53,15 @@ def prepared_task(config: Config, at: Layout) -> Task:
 
 
 def plan_training(config: Config, task: Task, optimizer: str) -> Sweep:
-    chosen, seeds = _choosing(config, optimizer), {"seed": _seeds(config, task)}
-    return Sweep.plan(task, [Grid(optimizer_of(chosen), chosen.training, seeds)])
+    chosen = config.choosing(optimizer=optimizer) if config.composed.referenced else config
+    axes = {key: [value] for key, value in chosen.given_conditions.items()}
+    axes |= {"seed": list(_seeds(config, task))}
+    return Sweep.plan(task, [Grid(optimizer_named(config, optimizer), chosen.training, axes)])
 
 
 def run(plan: Sweep) -> Results:
     with running(plan.task) as runner:
         return plan.run(runner)
-
-
-def _choosing(config: Config, optimizer: str) -> Config:
-    available = config.command.available("optimizer")
-    if optimizer not in available:  # DVC would not see an edit to any other file
-        raise unknown("optimizer for the pipeline", optimizer, available)
-    is_chosen = config.composed.groups.optimizer == optimizer  # composing again takes 0.1 s
-    return config if is_chosen else config.choosing(optimizer=optimizer)
 
 
 def _plan_sweep(config: Config, task: Task, name: str, optimizer: str) -> Sweep:

@@ -1,7 +1,7 @@
 """Colours, markers, and the lines and bands that all figures are made of."""
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -31,7 +31,10 @@ LOOKS = {
     "newton_ls": ("#E69F00", "d"),
     "lbfgs": ("#332288", "p"),
 }
-OTHER_LOOKS = [("#000000", "*"), ("#666666", ">"), ("#663333", "H"), ("#225522", "8")]
+OTHER_LOOKS = [
+    *(("#000000", "*"), ("#EE7733", ">"), ("#663333", "H"), ("#225522", "8")),
+    *(("#EE3377", "x"), ("#33BBEE", "+"), ("#666666", "1"), ("#CC3311", "2")),
+]
 INK, GREY, STRIP = "#1c1c1c", "#8c8c8c", "#efefef"
 SHADES = ("#ffffcc", "#a1dab4", "#41b6c4", "#2c7fb8", "#253494")  # Brewer's, for magnitudes
 DASHES: Sequence["LineStyleType"] = ("-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1)), (0, (8, 2)))
@@ -66,10 +69,15 @@ THRESHOLD = Style("#555555", dashes=":", width=0.9)
 UNTUNED = Style(GREY, dashes="--", width=0.9)
 
 
-def look(optimizer: object) -> Style:
-    """An optimizer's colour and marker, the same in every figure."""
-    other = OTHER_LOOKS[zlib.crc32(str(optimizer).encode()) % len(OTHER_LOOKS)]
-    return Style(*LOOKS.get(str(optimizer), other))
+def look(optimizer: object, among: Iterable[str] = ()) -> Style:
+    """An optimizer's colour and marker, the same in every figure unless a rival has taken them."""
+    looks, free = dict(LOOKS), list(OTHER_LOOKS)
+    for name in sorted({str(optimizer), *among} - LOOKS.keys()):
+        wanted = zlib.crc32(name.encode()) % len(OTHER_LOOKS)
+        free = free or list(OTHER_LOOKS)
+        looks[name] = OTHER_LOOKS[wanted] if OTHER_LOOKS[wanted] in free else free[0]
+        free.remove(looks[name])
+    return Style(*looks[str(optimizer)])
 
 
 def points(style: Style, hollow: bool = False, size: float = 4.5) -> Style:

@@ -49,7 +49,7 @@ def arrival_costs(race: Results, costs: Sequence[str]) -> Chart:
     def draw(cost: str, x: scales.Scale, ax: Axes) -> None:
         for row in table.to_dict("records"):
             is_tuned = row["setting"] == "tuned"
-            style = marks.points(look(row["optimizer"])) if is_tuned else untuned
+            style = marks.points(look(row["optimizer"], names)) if is_tuned else untuned
             height = names.index(row["optimizer"]) + (0 if is_tuned else 0.22)
             if row[cost] == np.inf:
                 marks.draw_line(ax, [x.missed], [height], replace(style, hollow=True))
@@ -112,7 +112,10 @@ def gap_curves(race: Results, data: pd.DataFrame, cost: str) -> Chart:
 
     def draw(name: str, ax: Axes) -> None:
         marks.draw_level(ax, threshold)
-        for setting, style in (("default", UNTUNED), ("tuned", Style(look(name).color))):
+        for setting, style in (
+            ("default", UNTUNED),
+            ("tuned", Style(look(name, racers(race)).color)),
+        ):
             if (name, setting) in curves:
                 marks.draw_band(ax, curves[name, setting], cost, style)
 
@@ -147,7 +150,7 @@ def profile(races: Sequence[Results]) -> Chart:
     def draw(name: str, ax: Axes) -> None:
         if name in lines:
             marks.draw_line(ax, *lines[reference], UNTUNED)
-            marks.draw_line(ax, *lines[name], Style(look(name).color))
+            marks.draw_line(ax, *lines[name], Style(look(name, names).color))
         else:
             ax.text(0.5, 0.6, "not ranked on work", ha="center", transform=ax.transAxes)
 

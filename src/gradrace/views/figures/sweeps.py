@@ -78,7 +78,7 @@ def _curves(
     names = [str(values[0]) for values, _ in groups]
     legend = []
     for turn, (values, band) in enumerate(groups):
-        style = replace(look(names[turn]), dashes=DASHES[turn % len(DASHES)])
+        style = replace(look(names[turn], names), dashes=DASHES[turn % len(DASHES)])
         if names[turn] in names[:turn]:
             style = replace(style, color=SETTING_COLORS[(turn - 1) % len(SETTING_COLORS)])
         used = zip(keys[1:], values[1:], strict=True)
@@ -128,8 +128,8 @@ def sensitivity(sweeps: Sequence[Results], key: str) -> Chart:
             own["high"] = own.high.clip(upper=y.strip)
             missed = np.isinf(own["median"])
             for _, stretch in own[~missed].groupby(missed.cumsum()):
-                marks.draw_band(ax, stretch, "x", look(name))
-            hollow = marks.points(look(name), hollow=True, size=3.5)
+                marks.draw_band(ax, stretch, "x", look(name, names))
+            hollow = marks.points(look(name, names), hollow=True, size=3.5)
             places = own.x[missed].iloc[:: 1 + len(own) // MOST_MISSES]
             marks.draw_line(ax, places, np.full(len(places), lane), hollow)
 
@@ -141,7 +141,7 @@ def sensitivity(sweeps: Sequence[Results], key: str) -> Chart:
     if others:
         caption += f" Each point is the cheapest {' and '.join(others)}."
     panels = _by_optimizer(names, x, y, draw)
-    legend = [(text.label(name), look(name)) for name in names] if len(panels) == 1 else []
+    legend = [(text.label(name), look(name, names)) for name in names] if len(panels) == 1 else []
     title = f"Work to reach {loss} on {text.data_name(sweeps[0])}"
     return Chart(title, caption, panels, legend, table)
 
@@ -158,11 +158,15 @@ def time_bars(times: pd.DataFrame, data_name: str) -> Chart:
     rows = times.to_dict("records")
     x = scales.linear("Time (ms)", [0, 1e3 * times.slowest.max()], margin=0)
     x = replace(x, high=1.04 * x.high)
-    labels = (f"{r['optimizer']}\nα = {r['alpha']:g}\nbatch {r['batch_size']}" for r in rows)
+    alphas = ["" if pd.isna(alpha) else f"α = {alpha:g}\n" for alpha in times.alpha]
+    labels = (
+        f"{text.label(row['optimizer'])}\n{alpha}batch {row['batch_size']}"
+        for row, alpha in zip(rows, alphas, strict=True)
+    )
 
     def draw(ax: Axes) -> None:
         for i, row in enumerate(rows):
-            color, reached = look(row["optimizer"]).color, bool(row["reached"])
+            color, reached = look(row["optimizer"], times.optimizer).color, bool(row["reached"])
             bar = Rectangle((0, i + 0.04), 1e3 * row["seconds"], 0.32, color=color, fill=reached)
             bar.set_hatch("" if reached else "////")
             ax.add_artist(bar)

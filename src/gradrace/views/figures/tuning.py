@@ -47,7 +47,7 @@ def effort(race: Results) -> Chart:
     def draw(name: str, ax: Axes) -> None:
         band = curves[name][["low", "median", "high"]].replace(np.inf, y.missed)
         band["trials"] = curves[name].trials
-        marks.draw_band(ax, band, "trials", Style(look(name).color))
+        marks.draw_band(ax, band, "trials", Style(look(name, curves).color))
 
     studies = race.manifest["settings"]["studies"]
     over = f"Median and 10–90% band of {studies} studies" if studies > 1 else "One study"
