@@ -75,7 +75,7 @@ def test_the_same_table_saved_in_other_ways(read, form):
 
 def test_the_audit_names_skipped_rows(read):
     lines = read("Trial\n\n" + PLAIN + "Total,28.75,,3\n").audit["lines"]
-    assert "Skipped row 1: text around the header." in lines
+    assert "Skipped row 1: text above the samples." in lines
     assert "Skipped row 10: totals or other summaries." in lines
 
 
@@ -115,7 +115,9 @@ def test_numeric_names_above_a_sorted_table(read):
 
 def test_a_short_first_line_of_facts_is_no_sample(read):
     rows = "".join(f"{i}.5,2,1,7,3,{i % 2}\n" for i in range(8))
-    assert len(read("8,5,benign\n" + rows).y) == 8
+    assert len(read("8,5,benign\na,b,c,d,e,y\n" + rows).y) == 8
+    with pytest.raises(InputError, match=r"Row 1, .* has 3 cells"):
+        read("8,5,benign\n" + rows)
 
 
 def test_a_comment_above_a_table_with_no_header(read):
@@ -224,10 +226,9 @@ def test_a_workbook(tmp_path):
 
 
 def test_parquet_with_an_index_and_lists(read):
-    content = FRAME.set_axis(list("abcdef")).assign(tags=[[1]] * 6).to_parquet()
+    content = FRAME.set_axis(list("abcdef")).assign(tags=[[i] for i in range(6)]).to_parquet()
     assert_same(read(content, drop="tags"))
-    with pytest.raises(InputError, match="drop=tags"):
-        read(content, label="sick")
+    assert_same(read(content, label="sick"))
 
 
 @pytest.mark.parametrize(

@@ -70,9 +70,8 @@ def _column(
 
 def plain_numbers(cells: pa.ChunkedArray) -> Floats | None:
     """The fast way, for numbers as programs write them. Gaps become NaN."""
-    kinds = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal)
-    if any(is_kind(cells.type) for is_kind in kinds):
-        return np.asarray(cells.cast(pa.float64(), safe=False))
+    if cells.type == pa.float64():
+        return np.asarray(cells)
     if not is_text(cells):
         return None
     # Looking for gaps takes as long as the cast, so it waits until a cast has failed.

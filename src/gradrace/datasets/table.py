@@ -5,7 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -23,9 +23,9 @@ from gradrace.errors import InputError
 class Table:
     cells: pa.Table
     rows: Rows  # each row's number in the source, counted from 1
+    ragged: Rows  # the cell count of each row that does not fit, and 0 for the others
     notes: tuple[str, ...] = ()  # what the reader decided, for the audit
     unnamed: frozenset[str] = frozenset()  # columns whose header cell was blank
-    ragged: dict[int, int] = field(default_factory=dict)  # the cell count of rows that do not fit
     dropped: tuple[str, ...] = ()  # the columns that the user leaves out
     frame: pd.DataFrame | None = None  # the source, if it is a DataFrame
 
@@ -40,18 +40,11 @@ class Table:
         # A header or a total lies at an end, where a slice saves copying the table.
         is_run = len(kept) and kept[-1] - kept[0] == len(kept) - 1
         cells = self.cells.slice(kept[0], len(kept)) if is_run else self.cells.filter(~mask)
-        rest = replace(self, cells=cells, rows=self.rows[kept])
+        rest = replace(self, cells=cells, rows=self.rows[kept], ragged=self.ragged[kept])
         return rest.noting(f"Skipped {rows_listed(self.rows[mask])}: {what}.") if what else rest
 
     def text(self, name: str) -> pa.ChunkedArray:
-        cells = self.cells[name]
-        try:
-            return pc.utf8_trim_whitespace(cells.cast(pa.large_string()))
-        except pa.ArrowException as error:
-            raise InputError(
-                f"Column {name!r} holds {cells.type}, which is neither numbers nor text. "
-                f"Leave it out with {self.drop_key(name)}."
-            ) from error
+        return pc.utf8_trim_whitespace(self.cells[name].cast(pa.large_string()))
 
     def factorized(self, name: str) -> tuple[pa.Array, Rows]:
         """The column's distinct cells as text, and each row's position among them."""
@@ -115,7 +108,7 @@ def named(table: Table, header: Iterable[object]) -> Table:
 def numbered(columns: list[pa.ChunkedArray]) -> Table:
     """A table whose columns are x1, x2, ... and whose rows are 1, 2, ..."""
     cells = pa.table(columns, names=list(default_names(len(columns))))
-    return Table(cells, np.arange(1, len(cells) + 1))
+    return Table(cells, np.arange(1, len(cells) + 1), np.zeros(len(cells), np.int64))
 
 
 def distinct(names: list[str]) -> list[str]:

@@ -5,12 +5,12 @@ Arrow does all the splitting. The dialect is the one under which the first lines
 
 import re
 from collections import Counter
-from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.csv
+from pyarrow.csv import ConvertOptions, InvalidRow, ParseOptions, ReadOptions, read_csv
 
 from gradrace.datasets.matrix import check_cells
 from gradrace.datasets.phrases import default_names
@@ -22,47 +22,40 @@ SEPARATORS = "\t;|, "  # where two split equally well, the earlier is less likel
 # What a cell looks like when it was split by the wrong dialect.
 STRAY_QUOTE = '^[\'"]|"$| "'
 BADLY_SPLIT = rf"[\t;|,]|{STRAY_QUOTE}|^[-\d.]+( +[-\d.]+)+$"
+KEEP_LINES = {"newlines_in_values": True, "ignore_empty_lines": False}
 NOT_A_TABLE = (
     "This is not a table of two or more columns. Save it as CSV (cells separated by commas, "
     "semicolons, tabs, bars or spaces), xlsx or Parquet."
 )
 
 
-@dataclass(frozen=True)
-class Dialect:
-    separator: str
-    quote: str
-    escape: str | None
-
-
 def read_delimited(text: bytes) -> Table:
     """`text` is UTF-8."""
     sample = b"\n".join(text[: 2**22].splitlines()[:400]).decode(errors="ignore").encode()
-    fits = {dialect: _fit(sample, dialect) for dialect in _dialects(text, sample)}
-    if not any(score for score, _ in fits.values()):
+    separators = [separator for separator in SEPARATORS if separator.encode() in sample]
+    quotes = ['"', "'"] if b"'" in sample and b'"' not in text else ['"']
+    escapes = [False, "\\"] if b'\\"' in sample else [False]
+    dialects = [
+        ParseOptions(delimiter=separator, quote_char=quote, escape_char=escape, **KEEP_LINES)
+        for separator, quote, escape in product(separators, quotes, escapes)
+    ]
+    fits = [_fit(sample, dialect) for dialect in dialects]
+    if not any(score for score, _ in fits):
         raise InputError(NOT_A_TABLE)
-    dialect = max(fits, key=lambda dialect: fits[dialect][0])
-    _, width = fits[dialect]
+    dialect, (_, width) = max(zip(dialects, fits, strict=True), key=lambda pair: pair[1][0])
     lines = (text.count(b"\n") or text.count(b"\r")) + 1
     check_cells(lines, width)
     cells, misfits = _split(_without_padding(text, dialect), dialect, width)
-    grid = _with_misfits(cells, misfits, dialect)
+    grid = _with_misfits(cells, misfits, dialect) if misfits else numbered(cells.columns)
     if len(grid.rows) < lines - 1:
-        _check_quotes(grid, dialect)
+        _check_quotes(grid, dialect.delimiter)
     return grid
 
 
-def _dialects(text: bytes, sample: bytes) -> list[Dialect]:
-    separators = [separator for separator in SEPARATORS if separator.encode() in sample]
-    quotes = ['"', "'"] if b"'" in sample and b'"' not in text else ['"']
-    escapes = [None, "\\"] if b'\\"' in sample else [None]
-    return [Dialect(s, quote, escape) for s in separators for quote in quotes for escape in escapes]
-
-
-def _fit(sample: bytes, dialect: Dialect) -> tuple[float, int]:
+def _fit(sample: bytes, dialect: ParseOptions) -> tuple[float, int]:
     """A score and the commonest width. A row that wide scores 1, or 2 if its cells look whole."""
     # Tabs are seldom part of a cell, so another separator has to do clearly better than they do.
-    weight = 0.7 if dialect.separator != "\t" and b"\t" in sample else 1.0
+    weight = 0.7 if dialect.delimiter != "\t" and b"\t" in sample else 1.0
     sample = _without_padding(sample, dialect)
     _, rows = _split(sample, dialect, width=1)
     widths = Counter(row.actual_columns for row in rows)
@@ -79,11 +72,13 @@ def _fit(sample: bytes, dialect: Dialect) -> tuple[float, int]:
     return weight * (2 * widths[width] - bad_rows - tiebreak), width
 
 
-def _without_padding(text: bytes, dialect: Dialect) -> bytes:
+def _without_padding(text: bytes, dialect: ParseOptions) -> bytes:
     """Remove the spaces that would make extra cells, or hide a cell's opening quote."""
-    if dialect.separator == " ":
-        return b"\n".join(b" ".join(line.split()) for line in text.splitlines())
-    separator, quote = dialect.separator.encode(), dialect.quote.encode()
+    separator, quote = dialect.delimiter.encode(), dialect.quote_char.encode()
+    if separator == b" ":
+        text = b"\n".join(b" ".join(line.split()) for line in text.splitlines())
+        # NumPy writes its header as "# a b y", where the mark is no cell of its own.
+        return re.sub(rb"(?m)^# \w\S*", quote + rb"\g<0>" + quote, text)
     last_quote = text.rfind(quote)
     if text.find(b" " + quote, 0, last_quote + 1) < 0:
         return text
@@ -92,77 +87,51 @@ def _without_padding(text: bytes, dialect: Dialect) -> bytes:
     return re.sub(quoted + b"|" + padding, rb"\1", text, flags=re.MULTILINE)
 
 
-def _split(
-    text: bytes, dialect: Dialect, width: int
-) -> tuple[pa.Table, list[pyarrow.csv.InvalidRow]]:
+def _split(text: bytes, dialect: ParseOptions, width: int) -> tuple[pa.Table, list[InvalidRow]]:
     """The rows that have this many cells, and the others."""
     misfits = []
 
-    def set_aside(row: pyarrow.csv.InvalidRow) -> str:
+    def set_aside(row: InvalidRow) -> str:
         misfits.append(row)
         return "skip"
 
+    dialect.invalid_row_handler = set_aside
     names = default_names(width)
     # Arrow numbers the rows that it sets aside only when it reads on one thread.
-    reading = pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=2**22)
-    parsing = pyarrow.csv.ParseOptions(
-        delimiter=dialect.separator,
-        quote_char=dialect.quote,
-        escape_char=dialect.escape or False,
-        newlines_in_values=True,
-        ignore_empty_lines=False,
-        invalid_row_handler=set_aside,
-    )
-    as_text = dict.fromkeys(names, pa.string())
-    converting = pyarrow.csv.ConvertOptions(column_types=as_text, check_utf8=False)
+    reading = ReadOptions(column_names=names, use_threads=False, block_size=2**22)
+    as_text = ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False)
     try:
-        cells = pyarrow.csv.read_csv(pa.BufferReader(text or b"\n"), reading, parsing, converting)
+        return read_csv(pa.BufferReader(text or b"\n"), reading, dialect, as_text), misfits
     except pa.ArrowInvalid as error:
         raise InputError(f"A quote is never closed ({error}). Close or remove it.") from error
-    return cells, misfits
 
 
-def _with_misfits(
-    cells: pa.Table, misfits: list[pyarrow.csv.InvalidRow], dialect: Dialect
-) -> Table:
+def _with_misfits(cells: pa.Table, misfits: list[InvalidRow], dialect: ParseOptions) -> Table:
     """Put the rows of another width back in their places, cut or padded, and mark them."""
-    if not misfits:
-        return numbered(cells.columns)
-    width = cells.num_columns
-    rows: dict[int, list[str]] = {}
-    for count in {row.actual_columns for row in misfits}:
-        alike = [row for row in misfits if row.actual_columns == count]
-        split, _ = _split("\n".join(row.text for row in alike).encode(), dialect, count)
-        if len(split) != len(alike):
-            raise InputError(f"Row {alike[-1].number} has a stray quote. Close or remove it.")
-        for row, *own in zip(alike, *split.to_pydict().values(), strict=True):
-            # NumPy writes its header as "# a b y", where the mark is no cell of its own.
-            is_marked = own[0] == "#" and count == width + 1
-            rows[row.number] = [f"# {own[1]}", *own[2:]] if is_marked else own
-    padded = [(own + [""] * width)[:width] for own in rows.values()]
-    extra = pa.table(list(map(pa.array, zip(*padded, strict=True))), names=cells.column_names)
-    fitting = np.setdiff1d(np.arange(1, len(cells) + len(rows) + 1), list(rows), assume_unique=True)
-    order = np.argsort(np.concatenate([fitting, list(rows)]))
-    ragged = {
-        number: len(own)
-        for number, own in rows.items()
-        if len(own) < width or "".join(own[width:]).strip()
-    }
-    return replace(numbered(pa.concat_tables([cells, extra]).take(order).columns), ragged=ragged)
+    numbers, counts = np.array([(row.number, row.actual_columns) for row in misfits]).T
+    width, widest = cells.num_columns, max(cells.num_columns, counts.max())
+    check_cells(len(misfits), widest)
+    padded = (row.text + dialect.delimiter * (widest - row.actual_columns) for row in misfits)
+    extra, _ = _split("\n".join(padded).encode(), dialect, widest)
+    if len(extra) != len(misfits):
+        raise InputError(f"A quote opens in row {numbers[-1]}, and is never closed. Close it.")
+    has_surplus = np.any([matches(column, r"\S") for column in extra.columns[width:]], axis=0)
+    places = numbers - 1 - np.arange(len(extra))
+    order = np.insert(np.arange(len(cells)), places, len(cells) + np.arange(len(extra)))
+    grid = numbered(pa.concat_tables([cells, extra.select(range(width))]).take(order).columns)
+    grid.ragged[numbers - 1] = np.where(has_surplus | (counts < width), counts, 0)
+    return grid
 
 
-def _check_quotes(grid: Table, dialect: Dialect) -> None:
+def _check_quotes(grid: Table, separator: str) -> None:
     """A stray quote makes one cell of the rows after it, which would vanish without a word."""
-    width, separator = grid.cells.num_columns, dialect.separator
+    width = grid.cells.num_columns
     for position, column in enumerate(grid.cells.columns, start=1):
-        is_broken = matches(column, r"[\r\n]")
-        for row, cell in zip(
-            grid.rows[is_broken], column.filter(is_broken).to_pylist(), strict=True
-        ):
-            first, second, *_ = re.split(r"[\r\n]+", cell)
+        for i in np.flatnonzero(matches(column, r"[\r\n]")):
+            first, second, *_ = re.split(r"[\r\n]+", column[i].as_py())
             ends_own_row = first.count(separator) == width - position
             if ends_own_row and second.count(separator) in (position - 1, width - 1):
                 raise InputError(
-                    f"A quote opens in row {row}, column {position}, and takes in "
+                    f"A quote opens in row {grid.rows[i]}, column {position}, and takes in "
                     "the rows after it. Close or remove it."
                 )

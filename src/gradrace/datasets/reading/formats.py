@@ -5,12 +5,16 @@ import gzip
 import io
 import re
 import zipfile
+from functools import partial
 from pathlib import Path
 
+import chardet
+
+from gradrace import memory
 from gradrace.datasets.matrix import check_bytes
 from gradrace.datasets.options import Options
 from gradrace.datasets.reading import typed
-from gradrace.datasets.reading.delimited import NOT_A_TABLE, read_delimited
+from gradrace.datasets.reading.delimited import read_delimited
 from gradrace.datasets.reading.layout import find_table
 from gradrace.datasets.reading.workbook import read_workbook
 from gradrace.datasets.table import Table
@@ -18,6 +22,7 @@ from gradrace.errors import InputError
 
 UNICODE = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 WINDOWS = ["cp1252", "cp1251", "cp932", "gb18030", "cp949"]
+detect = partial(chardet.detect, include_encodings=UNICODE + WINDOWS, compat_names=False)
 ARFF = re.compile(rb"(?i)(?:\xef\xbb\xbf)?(?:\s|%[^\r\n]*+)*+@relation\s")
 
 
@@ -28,13 +33,11 @@ def read_bytes(path: Path) -> bytes:
     if not is_gzip and not re.match(rb"BZh\d1AY", raw):
         return raw
     unpack, kind = (gzip.open, "gzip") if is_gzip else (bz2.open, "bzip2")
-    unpacked = io.BytesIO()
     with typed.readable(kind), unpack(io.BytesIO(raw)) as file:
-        # A packed file does not reliably state its full size, so it is checked on the way.
-        while chunk := file.read(2**24):
-            check_bytes(unpacked.tell() + len(chunk))
-            unpacked.write(chunk)
-    return unpacked.getvalue()
+        # A packed file does not reliably state its size, so it is read only to just past the limit.
+        unpacked = file.read(int(memory.limit().size / 8) + 1)
+    check_bytes(len(unpacked))
+    return unpacked
 
 
 def read_table(raw: bytes, options: Options) -> Table:
@@ -46,16 +49,21 @@ def read_table(raw: bytes, options: Options) -> Table:
         return find_table(read_workbook(raw, options.sheet), options.label)
     if not raw or raw.isspace():
         raise InputError("The file is empty. Save or export the table again.")
-    text, encoding = _as_utf8(raw, options.encoding)
+    encoding = options.encoding or detect(raw, max_bytes=len(raw))["encoding"] or "utf-8"
+    try:
+        text = raw.decode(encoding).encode()
+    except (LookupError, ValueError) as error:
+        raise InputError(
+            f"The file cannot be read as {encoding} text ({error}). Name its encoding, as in "
+            "encoding=cp1252, or save the table as CSV in UTF-8, xlsx or Parquet."
+        ) from error
     if ARFF.match(text):
         table = typed.read_arff(text.decode("utf-8-sig"))
     else:
         table = find_table(read_delimited(text), options.label)
-    if options.encoding is None and encoding not in UNICODE:
-        other = "cp1251" if encoding == "cp1252" else "cp1252"
-        advice = f"If names look garbled, name another, as in encoding={other}."
-        return table.noting(f"Guessed that the encoding is {encoding}. {advice}")
-    return table
+    if options.encoding or encoding in UNICODE:
+        return table
+    return table.noting(f"Guessed encoding={encoding}. If names look garbled, give another.")
 
 
 def _holds_arrays(archive: bytes) -> bool:
@@ -63,24 +71,3 @@ def _holds_arrays(archive: bytes) -> bool:
         members = zipfile.ZipFile(io.BytesIO(archive)).infolist()
     check_bytes(sum(member.file_size for member in members))
     return all(member.filename.endswith(".npy") for member in members)
-
-
-def _as_utf8(raw: bytes, given: str | None) -> tuple[bytes, str]:
-    """The text as Arrow reads it, and the encoding that it had."""
-    import chardet
-
-    encoding = (
-        given
-        or chardet.detect(
-            raw, include_encodings=UNICODE + WINDOWS, max_bytes=len(raw), compat_names=False
-        )["encoding"]
-    )
-    if encoding is None:
-        raise InputError(f"{NOT_A_TABLE} If it is text, name its encoding, as in encoding=utf-8.")
-    try:
-        return raw.decode(str(encoding)).encode(), encoding
-    except (LookupError, ValueError) as error:
-        raise InputError(
-            f"The text cannot be read as {encoding} ({error}). "
-            "Name its encoding, as in encoding=cp1252, or save it as UTF-8."
-        ) from error

@@ -1,8 +1,6 @@
 """Whether a row above the samples holds names, judged by how unlike their cells its cells are."""
 
 import re
-from collections import Counter
-from dataclasses import dataclass
 from itertools import pairwise
 
 from gradrace.datasets.options import as_typed, folded
@@ -10,41 +8,15 @@ from gradrace.datasets.phrases import shown
 from gradrace.datasets.spelling import DATE, is_gap, is_number
 from gradrace.errors import InputError
 
-
-@dataclass(frozen=True)
-class Evidence:
-    """Each list holds column positions."""
-
-    numbers: list[int]  # a number above numbers
-    words: list[int]  # a word above numbers
-    seen: list[int]  # text that the column has again, or a date
-    unseen: list[int]  # new text above text that repeats
-    odd_label: bool  # a new value above a last column of few values
-    has_decimals: bool  # some column below is written with decimals throughout
-
-    @property
-    def names_only(self) -> bool:
-        return bool(self.words) and not self.numbers and not self.seen
+NUMBER = "a number above numbers"
+WORD = "a word above numbers"
+SEEN = "text that the column has again, or a date"
+UNSEEN = "new text above text that repeats"
 
 
-def weigh(row: list[str], below: list[list[str]]) -> Evidence:
-    below = [other for other in below if other != row]
-    found: dict[str, list[int]] = {"numbers": [], "words": [], "seen": [], "unseen": []}
-    for j, cell in enumerate(row):
-        if kind := _kind(cell, [other[j] for other in below if not is_gap(other[j])]):
-            found[kind].append(j)
-    labels = Counter(folded(other[-1]) for other in below if not is_gap(other[-1]))
-    is_new = not is_gap(row[-1]) and folded(row[-1]) not in labels
-    odd_label = (
-        is_new
-        and len(labels) > 1
-        and labels.total() > (2 if len(labels) == 2 else 10 * len(labels))
-    )
-    has_decimals = any(
-        all(re.fullmatch(r"-?\d*[.,]\d+(e.\d+)?", cell) for cell in column)
-        for column in zip(*below, strict=True)
-    )
-    return Evidence(**found, odd_label=odd_label, has_decimals=has_decimals)
+def _kinds(row: list[str], below: list[list[str]]) -> list[str]:
+    others = [other for other in below if other != row]
+    return [_kind(cell, [o[j] for o in others if not is_gap(o[j])]) for j, cell in enumerate(row)]
 
 
 def _kind(cell: str, column: list[str]) -> str:
@@ -52,56 +24,44 @@ def _kind(cell: str, column: list[str]) -> str:
         return ""
     latest = column[-20:]
     if 2 * sum(map(is_number, latest)) >= len(latest):
-        return "numbers" if is_number(cell) else "words"
+        return NUMBER if is_number(cell) else WORD
     values = set(map(folded, set(column)))
     if folded(cell) in values or re.match(DATE, cell):
-        return "seen"
-    return "unseen" if 2 * len(values) <= len(column) else ""
+        return SEEN
+    return UNSEEN if 2 * len(values) <= len(column) else ""
 
 
-def is_header(row: list[str], evidence: Evidence, number: int, label: object) -> bool:
+def has_names_only(row: list[str], below: list[list[str]]) -> bool:
+    return set(_kinds(row, below)) & {WORD, NUMBER, SEEN} == {WORD}
+
+
+def is_header(row: list[str], below: list[list[str]], number: int, label: object) -> bool:
     """Decide for the table's first row. Where the cells leave doubt, `label` has to settle it."""
-    unlike = len(evidence.words) + len(evidence.unseen)
-    like = len(evidence.numbers) + len(evidence.seen)
-    doubtful = evidence.words or ([len(row) - 1] if evidence.odd_label else [])
-    if not like:
+    kinds = _kinds(row, below)
+    like, unlike = kinds.count(NUMBER) + kinds.count(SEEN), kinds.count(WORD) + kinds.count(UNSEEN)
+    is_odd = WORD in kinds or kinds[-1] == UNSEEN
+    if not like or (unlike > like and (is_odd or NUMBER not in kinds)):
         return True
-    if _counts_columns(row):
-        if doubtful or len(row) > 4 or (len(row) > 2 and evidence.has_decimals):
+    # Names such as years or wavelengths rise in equal steps.
+    axis = [float(cell) for cell in row if re.fullmatch(r"\d+(\.\d+)?", cell)]
+    steps = {round(b - a, 6) for a, b in pairwise(axis)}
+    if kinds[-1] in (WORD, UNSEEN) and len(axis) > 2 and len(steps) == 1 and min(steps) > 0:
+        return True
+    cells = row if row[0] else row[1:]
+    if len(row) > 2 and cells == [str(j) for j in range(len(cells))]:
+        if len(row) > 4 or any(re.search(r"\d[.,]\d", cell) for other in below for cell in other):
             return True
-        if len(row) > 2 or evidence.has_decimals:
-            return _ask(row, number, label, "it counts the columns, as pandas' header does")
-    if unlike > like and (doubtful or not evidence.numbers):
-        return True
-    if not doubtful:
+        cause = "it counts the columns, as pandas' header does"
+    elif is_odd:
+        j = kinds.index(WORD) if WORD in kinds else len(row) - 1
+        cause = f"in column {j + 1} it has {shown(row[j])}, unlike the rows below"
+    else:
         return False
-    if evidence.odd_label and _is_axis([row[j] for j in evidence.numbers]):
-        return True
-    cause = f"in column {doubtful[0] + 1} it has {shown(row[doubtful[0]])}, unlike the rows below"
-    return _ask(row, number, label, cause)
-
-
-def _ask(row: list[str], number: int, label: object, cause: str) -> bool:
-    """The row is a header if `label` names one of its cells."""
     if label is not None:
         return folded(label) in map(folded, row)
-    name = next(cell for cell in reversed(row) if cell)
+    name = next(filter(None, reversed(row)))
     raise InputError(
         f"Row {number} could be a header or a sample: {cause}. If it is a header, name the label "
         f"column as it does, as in {as_typed('label', name)}. If it is a sample, name the label "
         f"column by its place, as in label=x{len(row)}."
     )
-
-
-def _counts_columns(row: list[str]) -> bool:
-    """0, 1, 2, ... is the header that pandas writes for an array."""
-    cells = row if row[0] else row[1:]
-    return cells == [str(j) for j in range(len(cells))]
-
-
-def _is_axis(cells: list[str]) -> bool:
-    """Names such as years or wavelengths, which rise in equal steps."""
-    if len(cells) < 3 or not all(re.fullmatch(r"\d+(\.\d+)?", cell) for cell in cells):
-        return False
-    steps = {round(float(b) - float(a), 6) for a, b in pairwise(cells)}
-    return len(steps) == 1 and min(steps) > 0

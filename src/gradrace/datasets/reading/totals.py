@@ -1,6 +1,8 @@
 """Rows that sum up other rows, which must never become samples."""
 
 import math
+from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 import pyarrow.compute as pc
@@ -11,18 +13,17 @@ from gradrace.datasets.spelling import is_number
 from gradrace.datasets.table import Table, at_end, is_text, matches
 from gradrace.datasets.tally import FEW_CLASSES
 
-_SUM = "totals?( .*)?|totale|totaal|sum|summe|somme|suma|gesamt|итого|合计|合計"
-_CERTAIN = "(grand |sub-?)totals?"
-CERTAIN = f"(?i)^({_CERTAIN}):?$"
-TOTAL = f"(?i)^({_SUM}):?$"
+CERTAIN = "(?i)^(grand |sub-?)totals?:?$"
+TOTAL = "(?i)^(totals?( .*)?|totale|totaal|sum|summe|somme|suma|gesamt|итого|合计|合計):?$"
 # Most of these can be categories too, as in poor, average and good.
-SUMMARY = f"(?i)^({_CERTAIN}|{_SUM}|mean|average|avg|median|min|max|count|std|all|overall):?$"
+SUMMARY = f"{CERTAIN}|{TOTAL}|^(mean|average|avg|median|min|max|count|std|all|overall):?$"
 
 
 def without_totals(table: Table, label: str) -> Table:
     table = table.without(_called_totals(table, label), "totals or other summaries")
-    last = np.arange(len(table.rows)) == len(table.rows) - 1
-    return table.without(last, "the sum of the rows above") if _ends_in_sums(table) else table
+    is_sum = np.arange(len(table.rows)) == len(table.rows) - 1
+    is_sum &= sum(islice(_sums_in_last_row(table), 5)) >= 2
+    return table.without(is_sum, "the sum of the rows above")
 
 
 def _called_totals(table: Table, label: str) -> Mask:
@@ -36,33 +37,21 @@ def _called_totals(table: Table, label: str) -> Mask:
         if 2 * sum(map(is_number, others)) > len(others):
             found |= matches(column, TOTAL) | at_end(called)
         if name != label:
+            # A summary is a rare row whose label no sample has. A measured label is new in every
+            # row, so it tells only about words that stand nowhere but below the table.
             labels = table.cells[label]
-            known = pc.is_in(labels, pc.unique(labels.filter(~called)))
-            # A class may go with one category only, but a summary is a rare row.
-            rare = called.sum() <= max(1, len(called) // 10)
-            # A measured label is new in every row, so only rows below the table are judged by it.
-            is_measured = len(pc.unique(labels)) > FEW_CLASSES
-            if not is_measured or (called == at_end(called)).all():
-                found |= called & ~np.asarray(known) & rare
+            is_new = ~np.asarray(pc.is_in(labels, pc.unique(labels.filter(~called))))
+            tells = len(pc.unique(labels)) <= FEW_CLASSES or (called == at_end(called)).all()
+            found |= called & is_new & tells & (called.sum() <= max(1, len(called) // 10))
             found[-1] |= called.sum() == 1 and matches(column, TOTAL)[-1]
         found |= matches(column, CERTAIN)
     return found
 
 
-def _ends_in_sums(table: Table) -> bool:
-    """Whether the last row holds the sums of two columns, whatever it is called."""
-    sums = others = 0
-    for column in table.cells.columns:
-        values = plain_numbers(column)
-        if values is None or len(values) < 6 or not np.isfinite(values[-1]):
-            continue
-        above = values[:-1][np.isfinite(values[:-1])]
-        if abs(above.sum()) <= np.abs(above).max(initial=0):
-            continue
-        if math.isclose(values[-1], above.sum(), rel_tol=1e-3):
-            sums += 1
-        else:
-            others += 1
-        if sums == 2 or others == 4:
-            break
-    return sums == 2
+def _sums_in_last_row(table: Table) -> Iterator[bool]:
+    """For each column of numbers whose sum would stand out, whether it ends in that sum."""
+    for values in map(plain_numbers, table.cells.columns):
+        if values is not None and len(values) >= 6 and np.isfinite(values[-1]):
+            above = values[:-1][np.isfinite(values[:-1])]
+            if abs(above.sum()) > np.abs(above).max(initial=0):
+                yield math.isclose(values[-1], above.sum(), rel_tol=1e-3)

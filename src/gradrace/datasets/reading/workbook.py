@@ -16,7 +16,7 @@ from gradrace.errors import InputError, unknown
 def read_workbook(raw: bytes, wanted: object) -> Table:
     with readable("xlsx"):
         book = CalamineWorkbook.from_filelike(io.BytesIO(raw))
-        name = _only_table(book) if wanted is None else _named(book, wanted)
+        name = _sheet_name(book, wanted)
         knows_merges = b"opendocument" not in raw[:100]
         sheet = book.get_sheet_by_name(name, load_merged_cells=knows_merges)
         check_cells(sheet.total_height + 1, sheet.total_width + 1)
@@ -35,28 +35,18 @@ def read_workbook(raw: bytes, wanted: object) -> Table:
     return grid.noting(f"Read the sheet {shown(name)}.") if len(book.sheet_names) > 1 else grid
 
 
-def _named(book: CalamineWorkbook, wanted: object) -> str:
-    for name in book.sheet_names:
-        if folded(name) == folded(wanted):
-            return name
-    raise unknown("sheet", wanted, book.sheet_names)
-
-
-def _only_table(book: CalamineWorkbook) -> str:
-    """The one visible sheet that holds a table. A cover or a column of notes is none."""
-    if len(book.sheet_names) == 1:
-        return book.sheet_names[0]
-    tables, visible = [], []
-    for about in book.sheets_metadata:
-        sheet = book.get_sheet_by_name(about.name, load_merged_cells=False)
-        if sheet.width >= 2 and sheet.height >= 3:
-            tables.append(about.name)
-            if about.visible == SheetVisibleEnum.Visible:
-                visible.append(about.name)
-    if len(visible) == 1:
-        return visible[0]
-    if not tables:
-        raise InputError("No sheet holds a table of two or more columns.")
-    cause = "Several sheets hold a table" if visible else "Only hidden sheets hold a table"
-    keys = either(as_typed("sheet", name) for name in visible or tables)
+def _sheet_name(book: CalamineWorkbook, wanted: object) -> str:
+    """Unless one is wanted, the one visible sheet that holds a table. A cover or a list is none."""
+    if wanted is not None:
+        if found := [name for name in book.sheet_names if folded(name) == folded(wanted)]:
+            return found[0]
+        raise unknown("sheet", wanted, book.sheet_names)
+    names = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
+    if len(book.sheet_names) > 1:
+        sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
+        names = [sheet.name for sheet in sheets if sheet.width >= 2 and sheet.height >= 3]
+    if len(names) == 1:
+        return names[0]
+    cause = "Several sheets hold a table" if names else "No visible sheet holds a table"
+    keys = either(as_typed("sheet", name) for name in names or book.sheet_names)
     raise InputError(f"{cause}. Say which to read: {keys}.")
