@@ -117,6 +117,7 @@ def test_features_may_be_called_y_or_class(read):
         ["yes", "no"] * 14 + ["yse"] * 2,
         ["a, b", "it's"] * 14 + ["z"] * 2,
         ["none", "some"] * 14 + ["soem"] * 2,
+        ["yes", "no", "6"] * 10,
         ["yes", "no", "Y", "N", "no"] * 6,
         ["yes", "no", "true", "false", "no"] * 6,
         ["setosa", "versicolor"] * 12 + ["virginica"] * 4 + ["versicolour"] * 2,

@@ -197,6 +197,8 @@ def test_label_settles_a_doubtful_first_row(read):
         ("x,y\n1,5,0\n2,5,1\n2,25,0\n", "Row 1, .* has 2 cells"),
         (PLAIN.replace("5,Zürich", '5,"Zürich'), "quote opens in row 3, column 3"),
         ("", "empty"),
+        ("x,y\nTotal,5\n", "needs rows of data"),
+        ("0,1\n2.5,0\n3.5,1\n", "counts the columns"),
         (HEADER, "needs rows of data"),
         ("1\n2\n3\n", "two or more columns"),
         (b"PK\x03\x04 cut", "not a readable xlsx"),

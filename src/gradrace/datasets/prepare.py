@@ -86,16 +86,16 @@ def prepare(name: str, table: Table, options: Options) -> Dataset:
 
 def _read_columns(table: Table, options: Options) -> tuple[Table, Column, list[Column]]:
     """The table without its totals, its label, and its other columns."""
-    if not len(table.rows) or table.cells.num_columns < 2:
-        raise InputError("The table needs rows of data, and a column besides the label.")
     dropped = _dropped(table, options.drop)
     names = [name for name in table.cells.column_names if name not in dropped]
     label = names[-1] if names else ""
     if options.label is not None:
         label = table.find(options.label, "label")
-    if label not in names:
+    if dropped and label not in names:
         raise InputError("drop includes the label column. Take it off the list.")
     table = replace(without_totals(table, label), dropped=tuple(dropped))
+    if not len(table.rows) or table.cells.num_columns < 2:
+        raise InputError("The table needs rows of data, and a column besides the label.")
     mark = decimal_mark(table)
     columns = [read_feature(table, name, mark, options) for name in names if name != label]
     columns += [left_out(name, "as asked") for name in dropped]

@@ -112,6 +112,8 @@ def strays(tally: Tally) -> list[int]:
     if keys[-1] == 9 and set(keys[:-1]) <= {0, 1, 2, 3}:  # a questionnaire's "no answer"
         return [len(keys) - 1]
     words = {j: key for j, key in enumerate(keys) if isinstance(key, str)}
+    if len(keys) == 3 and len(words) == 2:  # a number beside two words
+        return [0]
     return [
         j
         for j, word in words.items()
