@@ -49,9 +49,9 @@ def is_header(row: list[str], below: list[list[str]], number: int, label: object
         return True
     cells = row if row[0] else row[1:]
     has_decimals = any(re.search(r"\d[.,]\d", cell) for other in below for cell in other)
-    if cells == [str(j) for j in range(len(cells))] and (len(row) > 2 or has_decimals):
+    if cells == [str(j) for j in range(len(cells))] and (len(row) > 2 or has_decimals or is_odd):
         is_new_class = len(labels := {other[-1] for other in below}) == 2 and row[-1] not in labels
-        if len(row) > 4 or (len(row) > 2 and (has_decimals or is_new_class)):
+        if is_odd or len(row) > 4 or (len(row) > 2 and (has_decimals or is_new_class)):
             return True
         cause = "it counts the columns, as pandas' header does"
     elif is_odd:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
+import arff
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -61,8 +62,6 @@ def read_parquet(raw: bytes) -> Table:
 
 def read_arff(text: str) -> Table:
     """A nominal attribute is categories, also where its values are digits."""
-    import arff
-
     # The library refuses dates, and would round an integer attribute, which Weka does not.
     text = re.sub(ARFF_TYPE + r"date\b[^\r\n]*", r"@attribute \1 string", text)
     text = re.sub(ARFF_TYPE + r"integer\b", r"@attribute \1 numeric", text)
