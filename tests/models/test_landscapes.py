@@ -20,13 +20,13 @@ def test_rosenbrock_is_scipys(dimension):
 def test_rosenbrock_runs_from_the_classical_start_to_its_optimum():
     run = gradrace.fit(model="rosenbrock", optimizer="lbfgs", seed=5)
     assert run.losses[0] == pytest.approx(24.2)
-    assert (run.optimum.loss, run.threshold) == (0, pytest.approx(0.242))
+    assert (run.optimum.loss, run.threshold) == (0, pytest.approx(24.2e-8))
     np.testing.assert_allclose(run.w, [1, 1], atol=1e-6)
 
 
 @pytest.mark.parametrize(("init", "start"), [([2, 2], 401), ("zeros", 1)])
 def test_gaps_start_where_the_runs_do(init, start):
-    assert gradrace.fit(model="rosenbrock", init=init).threshold == pytest.approx(start / 100)
+    assert gradrace.fit(model="rosenbrock", init=init).threshold == pytest.approx(start / 1e8)
 
 
 @pytest.mark.parametrize(("dimension", "condition"), [(2, 10), (100, 1e4)])
@@ -52,11 +52,19 @@ def test_momentum_needs_the_root_of_the_condition_where_descent_needs_all_of_it(
     assert updates(1600, beta=0.95**2) / updates(100, beta=0.8**2) == pytest.approx(4, rel=0.15)
 
 
+def test_the_race_on_rosenbrock_gives_the_textbooks_order():
+    race = gradrace.compare(model="rosenbrock", optimizer=["newton", "lbfgs", "gd"], studies=2)
+    tuned = race.runs[race.runs.setting == "tuned"]
+    assert tuned.reached.all()
+    updates = tuned.groupby("optimizer").updates_to_threshold.median()
+    assert updates.newton < updates.lbfgs < updates.gd
+
+
 def test_the_commands_load_no_data(cli, quick):
     keys = [f"{key}={value}" for key, value in quick.items()]
     said = cli("train", "model=rosenbrock", "optimizer=lbfgs")
     said += cli("compare", "model=quadratic", "condition=10", "optimizer=gd,adam", "out=r", *keys)
-    assert "Threshold 0.242 reached" in said
+    assert "Threshold 2.42e-07 reached" in said
     assert "condition=10" in said
     assert "leveland" not in said + str(gradrace.read_results("r").manifest)
 

@@ -66,7 +66,7 @@ def bowl(w):
         notebook["CENTRE"] = centre
         run = gradrace.fit(model=notebook["bowl"], optimizer="gd", alpha=0.5, steps=2)
         assert run.w.tolist() == [centre, centre]
-        assert run.threshold == pytest.approx(run.losses[0] / 100)
+        assert run.threshold == pytest.approx(run.losses[0] / 1e8)
         identities.append(Task(None, notebook["bowl"]).identity)
     assert identities[0] == identities[2] != identities[1]
 

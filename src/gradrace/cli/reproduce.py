@@ -36,7 +36,7 @@ def main(arguments: list[str]) -> None:
         )
         return
     task = task_of(config)
-    for optimizer in optimizers:  # so that a bad value is refused before anything is written
+    for optimizer in training.suitable(config, task):  # refuses a bad value before any is written
         training.plan_training(config, task, optimizer)
     sources = sorted([*CONF.rglob("*.yaml"), *PACKAGE.rglob("*.py")])
     sources += sorted(command.config_dir.glob("sweep/*.yaml")) if command.config_dir else []

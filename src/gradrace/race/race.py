@@ -52,13 +52,13 @@ class Race:
         trivial = task.problem.trivial_loss(conditions.l2)
         if conditions.threshold is not None and conditions.threshold >= trivial:
             raise InputError(
-                f"A model that predicts the same for every row has a loss of {trivial:.4f} "
-                "already, so there is nothing to race for. Lower threshold."
+                f"The loss is {trivial:.4f} before anything is learned, so there is nothing to "
+                "race for. Lower threshold."
             )
         if not task.optimum(conditions.l2).loss < trivial:
             raise InputError(
-                "No model does better than one that predicts the same for every row, so there is "
-                "nothing to race for. Check the label and the columns."
+                "No weights do better than those that have learned nothing, so there is nothing "
+                "to race for. Check the label and the columns, or the model's start."
             )
         return race
 
@@ -113,8 +113,8 @@ class Race:
             share = self.task.default_share(l2)
             threshold = self.task.target(share, l2)
             note += (
-                f" The race is decided at {threshold:.4f} instead, which closes {share:.0%} of "
-                "the gap."
+                f" The race is decided at {threshold:.4g} instead, which closes "
+                f"{100 * share:.8g}% of the gap."
             )
         return targets | {DECIDING: threshold}, [note] if note else []
 

@@ -85,6 +85,8 @@ LADDER = (
     Rung(Terms(50, studies=6, trials=320, tuning_seeds=2, seeds=1, points=64), 4.6, 4.6),
     Rung(Terms(30, studies=6, trials=320, tuning_seeds=1, seeds=1, points=48), 4.6, 4.6),
 )
+# A problem of one row, such as Rosenbrock's, has no noise to average, but a far deeper threshold.
+NO_NOISE = Rung(Terms(5000, studies=12, trials=320, tuning_seeds=1, seeds=1, points=300), 1, 3)
 
 
 def arrival(trace: Trace, checkpoints: Vector, threshold: float) -> tuple[Vector, Vector]:
@@ -98,7 +100,8 @@ def arrival(trace: Trace, checkpoints: Vector, threshold: float) -> tuple[Vector
 
 def seconds_per_work(problem: Problem) -> float:
     """A rough estimate. It uses no clock, so that every machine chooses the same terms."""
-    return 1e-9 * len(problem.y) * (20 + 0.9 * problem.size)
+    by_size = len(problem.y) * (20 + 0.9 * problem.size)
+    return 1e-9 * max(by_size, 200 + 0.1 * problem.gradient_cost)
 
 
 def newton_update(problem: Problem) -> float:
@@ -134,6 +137,8 @@ def choose_terms(problem: Problem, racing: Racing) -> Terms:
 
 def _offers(problem: Problem) -> Iterator[Rung]:
     """Ever cheaper terms. Room for a few Newton updates is the last thing to go."""
+    if len(problem.y) == 1:
+        yield NO_NOISE
     last, update = LADDER[-1], newton_update(problem)
     room = (
         0 if problem.lacks("hessian") else 10 * math.ceil(NEWTON_UPDATES * update / DEADLINE / 10)

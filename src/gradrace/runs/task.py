@@ -25,6 +25,7 @@ from gradrace.runs.tryout import try_out
 
 DEFAULT_SHARE = 0.99  # of the gap, for a problem with no published threshold
 BEST_KNOWN_SHARE = 0.9  # the same for a best known loss, around which good runs scatter
+NO_DATA_SHARE = 1 - 1e-8  # from one fixed start, tuning finds lucky leaps over most of the gap
 
 
 class Task:
@@ -84,7 +85,9 @@ class Task:
         return self.target(self.default_share(l2), l2)
 
     def default_share(self, l2: float) -> float:
-        return BEST_KNOWN_SHARE if self.optimum(l2).kind == "best known" else DEFAULT_SHARE
+        if self.optimum(l2).kind == "best known":
+            return BEST_KNOWN_SHARE
+        return DEFAULT_SHARE if self.model.takes_data else NO_DATA_SHARE
 
     def unreachable(self, threshold: float, l2: float) -> str | None:
         optimum = self.optimum(l2)

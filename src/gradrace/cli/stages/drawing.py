@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
-from gradrace.cli.stages.layout import POSTS, SWEEPS, Layout, place_of
+from gradrace.cli.stages.layout import POSTS, SKIPPED, SWEEPS, Layout, place_of
 from gradrace.posts import figures as post_figures
 from gradrace.posts import report as post_report
 from gradrace.posts.claims import check_claims
@@ -63,7 +63,8 @@ def _read_posts(folder: Path) -> Evidence:
 def _sweep_charts(folder: Path, optimizers: Sequence[str]) -> Charts:
     """Of the stages that take their settings from params.yaml."""
     noise, times = read(folder / "noise"), read(folder / "times" / "runs").tables["bars"]
-    trained = [read(folder / "train" / place_of(name)) for name in optimizers]
+    places = [folder / "train" / place_of(name) for name in optimizers]
+    trained = [read(place) for place in places if not (place / SKIPPED).exists()]
     charts = {
         "noise_heatmap": partial(sweeps.noise_heatmap, noise),
         "loss_curves": partial(sweeps.loss_curves, trained),

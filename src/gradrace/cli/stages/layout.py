@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 
 POSTS = ("newton_and_adam", "adam_on_xor")
 SWEEPS = ("alpha", "beta", "batch_size")
+SKIPPED = "skipped.txt"  # in place of results, says why an optimizer does not suit the model
 
 
 def place_of(optimizer: str) -> str:

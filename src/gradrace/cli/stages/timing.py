@@ -5,7 +5,7 @@ import pandas as pd
 from gradrace.cli.config import Config, experiment
 from gradrace.cli.stages.layout import POSTS, Layout, place_of
 from gradrace.cli.stages.racing import plan_race
-from gradrace.cli.stages.training import plan_training, prepared_task
+from gradrace.cli.stages.training import plan_training, prepared_task, suitable
 from gradrace.datasets import restore
 from gradrace.posts import experiments
 from gradrace.race.pace import clock
@@ -20,7 +20,7 @@ def times(config: Config, at: Layout) -> None:
     task = prepared_task(config, at)
     trained = [
         (plan_training(config, task, name), read(at.outputs / "train" / place_of(name)))
-        for name in config.pipeline.optimizers
+        for name in suitable(config, task)
     ]
     paces = clock(plan_race(config, task), read(at.outputs / "race"))
     _write(at, "runs", {"bars": time_to_threshold(trained), "clock": paces})

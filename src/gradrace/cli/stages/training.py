@@ -7,8 +7,9 @@ import numpy as np
 
 from gradrace.cli.common import optimizer_named, optimizer_of, task_of
 from gradrace.cli.config import Config, configs
-from gradrace.cli.stages.layout import SWEEPS, Layout, place_of
+from gradrace.cli.stages.layout import SKIPPED, SWEEPS, Layout, place_of
 from gradrace.datasets import restore
+from gradrace.errors import InputError
 from gradrace.files import write_csv, write_text
 from gradrace.results.store import Results
 from gradrace.results.summary import bands, by_setting
@@ -24,8 +25,14 @@ METRICS = {"loss": "loss", "test_accuracy": "accuracy", "updates_to_threshold": 
 
 
 def train(config: Config, at: Layout, optimizer: str) -> None:
-    results = run(plan_training(config, prepared_task(config, at), optimizer))
-    place = place_of(optimizer)
+    task, place = prepared_task(config, at), place_of(optimizer)
+    if obstacle := task.obstacle(optimizer_named(config, optimizer)):
+        print(f"Skipped: {obstacle}")
+        write_text(at.outputs / "train" / place / SKIPPED, obstacle + "\n")
+        write_text(at.outputs / "metrics" / f"{place}.json", "{}\n")  # DVC wants every output
+        write_text(at.outputs / "plots" / f"{place}.csv", "update,loss\n")
+        return
+    results = run(plan_training(config, task, optimizer))
     at.store(results, "train", place)
     medians = by_setting(results.runs, ["alpha"]).iloc[0][list(METRICS)].astype(float)
     # Under the optimizer's name, or `dvc exp show` would head each column with the file's path.
@@ -38,7 +45,7 @@ def train(config: Config, at: Layout, optimizer: str) -> None:
 def sweeps(config: Config, at: Layout) -> None:
     """For each optimizer, the sweeps over the keys that it tunes. Then that of Adam's noise."""
     task = prepared_task(config, at)
-    for optimizer in config.pipeline.optimizers:
+    for optimizer in suitable(config, task):
         place = place_of(optimizer)
         (at.outputs / "sweeps" / place).mkdir(parents=True, exist_ok=True)
         tuned = optimizer_named(config, optimizer).tune
@@ -50,6 +57,14 @@ def sweeps(config: Config, at: Layout) -> None:
 
 def prepared_task(config: Config, at: Layout) -> Task:
     return task_of(config, lambda _: restore(at.processed))
+
+
+def suitable(config: Config, task: Task) -> list[str]:
+    """Those of the pipeline's optimizers that can train this model."""
+    obstacles = {o: task.obstacle(optimizer_named(config, o)) for o in config.pipeline.optimizers}
+    if all(obstacles.values()):
+        raise InputError(f"{obstacles.popitem()[1]} Add another optimizer to pipeline.optimizers.")
+    return [name for name, obstacle in obstacles.items() if not obstacle]
 
 
 def plan_training(config: Config, task: Task, optimizer: str) -> Sweep:
