@@ -75,10 +75,12 @@ def test_a_lucky_dip_is_no_arrival():
     assert updates[0] == 21
 
 
-def test_a_loss_below_zero_is_judged_on_its_rise():
-    losses = np.array([[-5.0, -9], [-5, -4], [-5, 1], [0.7, 1.4], [0.7, 1.6]])
-    trace = SimpleNamespace(loss=losses, points=np.full(5, 2))
-    assert list(outcome.diverged(trace)) == [False, False, True, False, True]
+@pytest.mark.parametrize("unit", [1e-8, 1, 1e12])
+def test_a_loss_of_any_sign_and_size_is_judged_on_its_rise(unit):
+    losses = np.array([[-5.0, -9], [-5, -4], [-5, 1], [0.7, 1.4], [0.7, 1.6], [0, 0.05]])
+    trace = SimpleNamespace(loss=unit * losses, points=np.full(6, 2))
+    problem = SimpleNamespace(trivial_loss=lambda _: unit * 0.7)
+    assert list(outcome.diverged(problem, trace)) == [False, False, True, False, True, False]
 
 
 def test_all_race_on_the_same_terms_and_twice_alike(cleveland, quick):

@@ -15,11 +15,11 @@ if TYPE_CHECKING:
 class SweepResults(Results):
     """A sweep's tables, which docs/results.md describes."""
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw the loss curves, of the six settings that ended lowest at most."""
-        from gradrace.views.figures.sweeps import curves
+    def plot(self, ax: "Axes | None" = None, kind: str = "loss") -> "Axes":
+        """Draw "loss", "test_loss", "test_accuracy" or "paths" for the six lowest settings."""
+        from gradrace.views.figures.kinds import of_sweep
 
-        return curves(self).plot(ax)
+        return of_sweep(self, kind).plot(ax)
 
     def _repr_html_(self) -> str:
         from gradrace.views.pages import table_html
@@ -33,7 +33,7 @@ class Comparison(Results):
 
     @property
     def verdict(self) -> dict[str, str]:
-        """In words, on "work" and on "seconds"."""
+        """In words, on "work", on "seconds", and on "test" if the fastest generalizes worse."""
         return dict(self.manifest["verdict"])
 
     @property
@@ -54,11 +54,11 @@ class Comparison(Results):
     def trials(self) -> pd.DataFrame:
         return self.tables["trials"]
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw each optimizer's work to arrive, tuned and untuned, with its interval."""
-        from gradrace.views.figures.race import arrival_costs
+    def plot(self, ax: "Axes | None" = None, kind: str = "work") -> "Axes":
+        """Draw each optimizer's "work" to arrive, "test_loss", "test_accuracy" or "paths"."""
+        from gradrace.views.figures.kinds import of_race
 
-        return arrival_costs(self, ["work"]).plot(ax)
+        return of_race(self, kind).plot(ax)
 
     def report(self, path: str | Path = "report.html") -> Path:
         """Write the report as one self-contained page. It replaces no file but a report."""
@@ -74,5 +74,6 @@ class Comparison(Results):
         from gradrace.views.pages import table_html
 
         terms = " ".join([*openings.race(self), method.intervals(self)])
-        lines = [self.verdict["work"], terms, *self.manifest["notes"], *text.advice(self)]
+        answers = [words for on, words in self.verdict.items() if on != "seconds"]
+        lines = [*answers, terms, *self.manifest["notes"], *text.advice(self)]
         return table_html(tables.ranking(self), lines)

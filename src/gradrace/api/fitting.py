@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from gradrace.api.inputs import task_for, values_of
@@ -14,13 +15,16 @@ from gradrace.core.optimum import Optimum
 from gradrace.errors import InputError
 from gradrace.optimizers.catalog import resolve
 from gradrace.runs import outcome
-from gradrace.runs.grid import CHUNK, Grid, expand
+from gradrace.runs.grid import CHUNK, Grid, Group, expand
+from gradrace.runs.sweep import Sweep
 from gradrace.runs.task import Task
 from gradrace.runs.workers import run_one
 from gradrace.settings.keys import Training
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+    from gradrace.api.displaying import SweepResults
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +42,7 @@ class Run:
     _optimizer: str = field(repr=False)
     _task: Task = field(repr=False)
     _training: Training = field(repr=False)
+    _group: Group = field(repr=False)
     _trace: Trace = field(repr=False)
 
     @cached_property
@@ -50,7 +55,9 @@ class Run:
 
     @property
     def updates_to_threshold(self) -> int | None:
-        (reached,), (updates,), _ = outcome.first_crossing(self._trace, self.threshold)
+        (reached,), (updates,), _ = outcome.first_crossing(
+            self._task.problem, self._trace, self.threshold
+        )
         return int(updates) if reached else None
 
     @property
@@ -78,11 +85,31 @@ class Run:
             raise InputError(f"The model {model.name} predicts no labels. Its weights are run.w.")
         return numbers
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw the loss against the updates."""
+    @property
+    def test_curve(self) -> pd.DataFrame:
+        """The test loss and accuracy after some of the updates. The run is repeated for it."""
+        if not self._task.has_test_rows:
+            raise InputError("This run has no test rows. gradrace.load(...) holds rows out.")
+        return self._detailed.tables["test_curves"].drop(columns="run")
+
+    def plot(self, ax: "Axes | None" = None, kind: str = "loss") -> "Axes":
+        """Draw "loss", "test_loss", "test_accuracy" or "paths". The last three repeat the run."""
+        if kind != "loss":
+            return self._detailed.plot(ax, kind)
         from gradrace.views.figures.sweeps import one_run  # Matplotlib is slow to import
 
-        return one_run(self._optimizer, self.updates, self.losses, self.threshold).plot(ax)
+        name = "Training loss" if self._task.dataset.columns else "Loss"
+        curve = pd.DataFrame({"update": self.updates, "loss": self.losses})
+        return one_run(self._optimizer, self.status, name, curve, self.threshold).plot(ax)
+
+    @cached_property
+    def _detailed(self) -> "SweepResults":
+        from gradrace.api.sweeping import run_sweep  # `fit` alone needs none of what it imports
+
+        results = run_sweep(Sweep(self._task, [self._group]), out=None, cluster=None)
+        if not np.allclose(results.curves.loss.iloc[-1], self.loss, atol=0, equal_nan=True):
+            raise InputError("This run cannot be repeated: its data or its code has changed.")
+        return results
 
     def _repr_html_(self) -> str:
         from gradrace.views import pages, tables
@@ -112,7 +139,7 @@ def fit(X: object = None, y: object = None, optimizer: object = "adam", **keys: 
     losses, updates = (values[0, : trace.points[0]] for values in (trace.loss, trace.updates))
     if not np.isfinite(losses[0]):
         task.require_finite()
-    status = str(outcome.status(job, trace)[0])
+    status = str(outcome.status(task.problem, job, trace)[0])
     return Run(
         status=status,
         loss=float(losses[-1]),
@@ -122,5 +149,6 @@ def fit(X: object = None, y: object = None, optimizer: object = "adam", **keys: 
         _optimizer=group.optimizer.name,
         _task=task,
         _training=training,
+        _group=group,
         _trace=trace,
     )

@@ -32,7 +32,7 @@ def sweep(
 def run_sweep(plan: Sweep, out: Path | None, cluster: str | None) -> SweepResults:
     def train(chunks: Path | None) -> SweepResults:
         with progress_bar() as progress, running(plan.task, cluster, chunks, progress) as runner:
-            results = plan.run(runner)
+            results = plan.run(runner, detailed=True)
         return SweepResults(results.manifest, results.tables)
 
     if out is None:

@@ -27,19 +27,19 @@ class Optimum:
             return f"The optimum is {self.loss:.8g}, as the model states."
         if self.kind == "best known":
             return (
-                f"The best known loss is {self.loss:.6f}, where a pilot's best setting typically "
+                f"The best known loss is {self.loss:.6g}, where a pilot's best setting typically "
                 "ends. A run may go lower."
             )
         evidence = f"gradient norm {self.gradient_norm:.0e}, Newton decrement {self.decrement:.0e}"
         if self.kind == "finite":
-            return f"The optimum is {self.loss:.8f} ({evidence})."
+            return f"The optimum is {self.loss:.8g} ({evidence})."
         if self.kind == "unconfirmed":
             return (
-                f"The optimum is not confirmed. The least loss found is {self.loss:.8f} "
+                f"The optimum is not confirmed. The least loss found is {self.loss:.8g} "
                 f"({evidence}). Drop nearly collinear columns, or set l2, say l2=0.001."
             )
         return (
             f"The data is {self.kind}, so no finite optimum exists: the weights grow without end "
-            f"as the loss nears its infimum, {self.loss:.8f} ({evidence}). "
+            f"as the loss nears its infimum, {self.loss:.8g} ({evidence}). "
             "Set l2, say l2=0.001, for a finite optimum."
         )

@@ -1,19 +1,21 @@
-"""The tables of a race's final runs."""
+"""A race's final runs, and their tables."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from gradrace.core.arrays import Integers
+from gradrace.core.arrays import Flags, Integers
 from gradrace.core.loop import Trace
 from gradrace.optimizers.optimizer import Optimizer
 from gradrace.race.space import Setting
 from gradrace.race.terms import arrival
-from gradrace.results.store import DECIDING, runs_table, stack
-from gradrace.runs import outcome
+from gradrace.results.store import DECIDING, ON_ARRIVAL, runs_table, stack
+from gradrace.runs import held_out, outcome, paths
 from gradrace.runs.job import Job
+from gradrace.runs.runner import Runner
 from gradrace.runs.task import Task
 
 
@@ -29,32 +31,87 @@ class Entrant(NamedTuple):
         return {"optimizer": self.racer.name, "setting": self.setting, "study": self.study}
 
 
-def tables(
-    task: Task, finals: Iterable[tuple[Entrant, Job, Trace]], targets: Mapping[str, float]
+@dataclass(frozen=True)
+class ArrivalTester(held_out.Tester):
+    """Of all the checkpoints' weights, it scores those of the curve and of each run's arrival."""
+
+    threshold: float
+
+    @property
+    def key(self) -> object:
+        return super().key, self.threshold
+
+    def wanted(self, job: Job, trace: Trace) -> Flags:
+        shown = np.isin(job.snapshots, held_out.spread_out(job, self.task.problem.size))
+        return shown | _is_arrival(job, trace, self.threshold)
+
+
+def run(
+    runner: Runner, finals: Sequence[tuple[Entrant, Job]], targets: Mapping[str, float]
 ) -> dict[str, pd.DataFrame]:
-    runs, curves, arrivals, weights = [], [], [], []
-    for i, (entrant, job, trace) in enumerate(finals):
-        ids, names = i * len(trace.w) + np.arange(len(trace.w)), entrant.columns()
+    task, threshold = runner.task, targets[DECIDING]
+    jobs = [_watched(task, job) if entrant.setting == "tuned" else job for entrant, job in finals]
+    traces = runner.run(jobs, "Racing", sum(map(len, jobs)), ArrivalTester(task, threshold))
+    runs, curves, tests, arrivals, weights = [], [], [], [], []
+    for i, ((entrant, _), job, trace) in enumerate(zip(finals, jobs, traces, strict=True)):
+        ids, names = i * len(job) + np.arange(len(job)), entrant.columns()
         for target, loss in targets.items():
             work, updates = arrival(trace, job.checkpoints, loss)
             arrivals.append(
                 {"run": ids, **names, "target": target, "work": work, "updates": updates}
             )
-        runs.append(names | entrant.values | _runs(task, job, trace, targets[DECIDING]))
+        runs.append(names | entrant.values | _runs(task, job, trace, threshold))
         curves.append(_curves(job, trace, ids))
+        if job.snapshots:
+            shown = held_out.spread_out(job, task.problem.size)
+            tests.append(held_out.curves(job, trace, shown, ids, runs[-1]))
         weights.append(trace.w)
-    return {
+    tables = {
         "runs": runs_table(runs),
         "curves": stack(curves, "run"),
-        "weights": pd.DataFrame(np.concatenate(weights), columns=task.weight_names),
+        "weights": pd.DataFrame(np.concatenate(weights), columns=task.weight_names, copy=False),
         "arrivals": stack(arrivals, "run"),
     }
+    if tests:
+        tables["test_curves"] = stack(tests, "run")
+    if task.problem.size == paths.WEIGHTS:
+        tables |= paths.tables(runner, _typical(tables["runs"], [job for _, job in finals]))
+    return tables
+
+
+def _watched(task: Task, job: Job) -> Job:
+    """A run may arrive at any checkpoint, so all are kept unless the model is too large."""
+    size, every = task.problem.size, tuple(range(len(job.checkpoints)))
+    if not task.has_test_rows:
+        return job
+    fits = len(every) <= held_out.most_snapshots(job, size)
+    return replace(job, snapshots=every if fits else held_out.spread_out(job, size))
+
+
+def _is_arrival(job: Job, trace: Trace, threshold: float) -> Flags:
+    """For each run and snapshot."""
+    work, _ = arrival(trace, job.checkpoints, threshold)
+    return np.asarray(job.checkpoints[list(job.snapshots)] == work[:, None])
+
+
+def _typical(runs: pd.DataFrame, jobs: Sequence[Job]) -> Iterator[paths.Replay]:
+    """For each racer and setting, the run of median cost."""
+    ordered = runs.sort_values(["work_to_threshold", "loss"], kind="stable")
+    for _, own in ordered.groupby(["optimizer", "setting"]):
+        run = own.iloc[len(own) // 2]
+        entrant, seed = divmod(int(run.run), len(jobs[0]))
+        yield paths.Replay.of(run, jobs[entrant].only(seed))
 
 
 def _runs(task: Task, job: Job, trace: Trace, threshold: float) -> outcome.Columns:
     work, updates = arrival(trace, job.checkpoints, threshold)
     when = outcome.When(np.isfinite(work), updates, work)
-    return {"seed": job.runs.seeds} | outcome.describe(task, job, trace, threshold, when)
+    columns = {"seed": job.runs.seeds} | outcome.describe(task, job, trace, threshold, when)
+    if len(job.snapshots) == len(job.checkpoints):
+        scores, at = np.full((len(job), 2), np.nan), _is_arrival(job, trace, threshold)
+        scores[when.reached] = trace.path[at]
+        columns |= dict(zip(ON_ARRIVAL, scores.T, strict=True))
+    return columns
 
 
 def _curves(job: Job, trace: Trace, ids: Integers) -> outcome.Columns:

@@ -177,9 +177,7 @@ class Race:
         self, runner: Runner, tuned: list[Tuned], targets: dict[str, float]
     ) -> dict[str, pd.DataFrame]:
         entrants = [entrant for each in tuned for entrant in each.entrants()]
-        jobs = [self._final(entrant) for entrant in entrants]
-        traces = runner.run(jobs, "Racing", sum(map(len, jobs)))
-        return final.tables(self.task, zip(entrants, jobs, traces, strict=True), targets)
+        return final.run(runner, [(entrant, self._final(entrant)) for entrant in entrants], targets)
 
     def _final(self, entrant: Entrant) -> Job:
         return self.job(entrant.racer, entrant.values, self._seeds(entrant.study)[1])

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from gradrace.core.arrays import Vector
-from gradrace.race import verdict
+from gradrace.race import generalization, verdict
 from gradrace.race.intervals import Estimate, share_interval
 from gradrace.race.terms import FIRST_CHECKPOINT
 from gradrace.results.stats import DEADLINE, median, tail
@@ -37,6 +37,8 @@ def judge(race: Results, clock: pd.DataFrame) -> Results:
         "work": standings.describe(),
         "seconds": verdict.on_seconds(race, {name: costs.seconds for name, costs in tuned.items()}),
     }
+    if worse := generalization.warning(race, standings.leader):
+        words["test"] = worse
     manifest = race.manifest | {"verdict": words, "winner": standings.winner}
     tables = {"ranking": _ranking(race, table, standings), "costs": table, "clock": clock}
     return Results(manifest, race.tables | tables)

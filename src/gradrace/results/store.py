@@ -24,6 +24,10 @@ from gradrace.results.manifest import File, Manifest, Provenance
 FORMAT = 2
 MANIFEST = "manifest.json"
 DECIDING = "threshold"  # in a race's tables, the name of the target that decides it
+LONG = ("curves", "test_curves", "paths", "contours")  # tables that are stored as Parquet
+AXES = ["w1", "w2"]  # the columns of a model's two weights
+METRICS = ("test_loss", "test_accuracy")
+ON_ARRIVAL = tuple(f"{name}_on_arrival" for name in METRICS)
 PACKAGES = ("gradrace", "numpy", "numba", "scipy", "pandas")
 FIRST_COLUMNS = [
     *("run", "optimizer", "alpha", "beta", "batch_size", "seed", "status", "updates", "loss"),
@@ -83,7 +87,7 @@ def _write(stem: Path, table: pd.DataFrame) -> tuple[str, File]:
         with replacing(path := stem.with_suffix(".npy")) as partial:
             np.save(partial, table.to_numpy())
         entry["columns"] = None if table.columns.dtype.kind == "i" else list(table.columns)
-    elif stem.name == "curves":
+    elif stem.name in LONG:
         with replacing(path := stem.with_suffix(".parquet")) as partial:
             table.to_parquet(partial, index=False, use_dictionary=["run", "update"])
     else:

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from gradrace.results.stats import median
 from gradrace.results.store import Results
 
 BAND = (0.1, 0.9)  # the quantiles that a band spans
+MOST_CURVES = 6  # settings of a sweep that are drawn
 MOST_POINTS = 6000  # of a curve that is drawn
 ADVICE = {
     "diverged": "lower alpha",
@@ -67,14 +68,25 @@ def by_setting(runs: pd.DataFrame, keys: Sequence[str]) -> pd.DataFrame:
     return table.reset_index()
 
 
-def bands(results: Results, runs: pd.DataFrame, keys: Sequence[str], x: str) -> pd.DataFrame:
-    """For each combination of the keys among `runs`: the loss's median and band against `x`.
+def lowest_settings(sweep: Results, among: ArrayLike | None = None) -> list[pd.DataFrame]:
+    """The runs of each of the few settings that ended lowest, the lowest first."""
+    keys, runs = varying(sweep), sweep.runs if among is None else sweep.runs.iloc[np.asarray(among)]
+    lowest = by_setting(runs, keys).sort_values("loss", kind="stable").head(MOST_CURVES)
+    runs = lowest[keys].assign(place=range(len(lowest))).merge(runs)
+    return [own.drop(columns="place").sort_values("run") for _, own in runs.groupby("place")]
+
+
+def bands(
+    results: Results, runs: pd.DataFrame, keys: Sequence[str], x: str, y: str = "loss"
+) -> pd.DataFrame:
+    """For each combination of the keys among `runs`: the median and band of `y` against `x`.
 
     The runs of a combination are scored at the same points. One that ended early stays there.
     """
-    owner, along, updates, losses = (
-        results.curves[name].to_numpy() for name in ("run", x, "update", "loss")
-    )
+    curves = results.tables["curves" if y == "loss" else "test_curves"]
+    owner, along, updates, losses = (curves[name].to_numpy() for name in ("run", x, "update", y))
+    if y == "test_accuracy":  # a run that diverged predicts nothing
+        losses = np.nan_to_num(losses)
     starts = np.searchsorted(owner, np.arange(len(results.runs) + 1))
     parts = []
     for names, group in runs.groupby(list(keys), sort=False, dropna=False):

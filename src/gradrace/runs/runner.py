@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
@@ -22,6 +22,15 @@ Result = TypeVar("Result", bound=NamedTuple)
 log = logging.getLogger("gradrace")
 
 
+class Reduction(Protocol):
+    """Turns a work's result into what is kept of it, on this machine."""
+
+    @property
+    def key(self) -> object: ...
+
+    def __call__(self, work: Any, result: Any, /) -> Any: ...
+
+
 @dataclass
 class Runner:
     task: Task
@@ -33,7 +42,9 @@ class Runner:
     def __post_init__(self) -> None:
         self._kept = set(self.chunks.glob("*.npz")) if self.chunks else set()
 
-    def run(self, works: Iterable[Work[R]], label: str, total: int) -> Iterator[R]:
+    def run(
+        self, works: Iterable[Work[R]], label: str, total: int, reduce: Reduction | None = None
+    ) -> Iterator[R]:
         """Each one's result, in order. Only a few are in memory at a time."""
         done, ahead = 0, 4 * self.workers.count()
         waiting, pending = iter(works), deque[tuple[int, Callable[[], R]]]()
@@ -41,23 +52,27 @@ class Runner:
             if self.progress:
                 self.progress(label, done, total)
             while len(pending) < ahead and (work := next(waiting, None)):
-                pending.append((len(work), self._start(work)))
+                pending.append((len(work), self._start(work, reduce)))
             if not pending:
                 return
             runs, result = pending.popleft()
             yield result()
             done += runs
 
-    def _start(self, work: Work[R]) -> Callable[[], R]:
+    def _start(self, work: Work[R], reduce: Reduction | None) -> Callable[[], R]:
         if not self.chunks:
-            return self.workers.submit(work)
+            return self._submit(work, reduce)
         data = self.task.identity["sha256"], self.task.identity["model"]
-        path = self.chunks / f"{digest(ENGINE, data, work.key)}.npz"
+        path = self.chunks / f"{digest(ENGINE, data, work.key, reduce and reduce.key)}.npz"
         if path in self._kept and (kept := _read(path, work.result)):
             self.reused += len(work)
             return lambda: kept
-        result = self.workers.submit(work)
+        result = self._submit(work, reduce)
         return lambda: _write(path, result())
+
+    def _submit(self, work: Work[R], reduce: Reduction | None) -> Callable[[], R]:
+        result = self.workers.submit(work)
+        return (lambda: reduce(work, result())) if reduce else result
 
 
 @contextlib.contextmanager

@@ -13,14 +13,17 @@ from gradrace.compile.cache import ENGINE, digest
 from gradrace.core.loop import Trace
 from gradrace.optimizers.optimizer import Optimizer
 from gradrace.results.manifest import Manifest, Request
-from gradrace.results.store import Results, runs_table
-from gradrace.runs import outcome
+from gradrace.results.store import Results, runs_table, stack
+from gradrace.results.summary import lowest_settings
+from gradrace.runs import held_out, outcome, paths
 from gradrace.runs.grid import Grid, Group, expand
 from gradrace.runs.job import Job
 from gradrace.runs.runner import Runner
 from gradrace.runs.task import Task
 
 LISTED = 64  # values of one key that a manifest lists; runs.csv has them all
+WATCHED = 64  # runs up to which each has a test curve
+REPEATED_SEEDS = 8
 
 
 @dataclass(frozen=True)
@@ -56,37 +59,80 @@ class Sweep:
         stop_below = self.threshold(group) if group.training.stop else -math.inf
         return group.jobs(self.task.problem, stop_below)
 
-    def _traces(self, runner: Runner) -> Iterator[tuple[Group, Job, Trace]]:
-        planned, submitted = tee((group, job) for group in self.groups for job in self.jobs(group))
-        traces = runner.run((job for _, job in submitted), "Training", len(self))
+    def run(self, runner: Runner, detailed: bool = False) -> Results:
+        """`detailed` adds the test curves and the paths, where the task has any."""
+        has_tests = detailed and self.task.has_test_rows
+        results = Results(self.describe(), self._tables(runner, has_tests and len(self) <= WATCHED))
+        if has_tests and len(self) > WATCHED:
+            results.tables["test_curves"] = self._test_again(runner, results)
+        if detailed and self.task.problem.size == paths.WEIGHTS:
+            firsts = [own.iloc[0] for own in lowest_settings(results)]
+            replays = [paths.Replay.of(run, self._job(run.run)) for run in firsts]
+            results.tables.update(paths.tables(runner, replays))
+        return results
+
+    def _traces(self, runner: Runner, watched: bool) -> Iterator[tuple[Group, Job, Trace]]:
+        def jobs(group: Group) -> Iterator[Job]:
+            plain = self.jobs(group)
+            return held_out.watching(list(plain), self.task.problem.size) if watched else plain
+
+        planned, submitted = tee((group, job) for group in self.groups for job in jobs(group))
+        tester = held_out.Tester(self.task) if watched else None
+        traces = runner.run((job for _, job in submitted), "Training", len(self), tester)
         for trace, (group, job) in zip(traces, planned, strict=True):
             yield group, job, trace
 
-    def run(self, runner: Runner) -> Results:
+    def _tables(self, runner: Runner, watched: bool) -> dict[str, pd.DataFrame]:
         # Filled in place, so that the curves are never held twice.
         room = sum(len(group) * group.points for group in self.groups)
         kinds = {"run": np.int32, "update": np.int64, "loss": np.float64}
         curves: dict[str, Any] = {name: np.empty(room, kind) for name, kind in kinds.items()}
         weights = np.empty((len(self), self.task.problem.size))
-        parts, runs, points = [], 0, 0
-        for group, job, trace in self._traces(runner):
+        parts, tests, runs, points = [], [], 0, 0
+        for group, job, trace in self._traces(runner, watched):
+            ids = runs + np.arange(len(job))
             parts.append(self._rows(group, job, trace))
-            weights[runs : runs + len(trace.w)] = trace.w
+            if watched:
+                tests.append(held_out.curves(job, trace, job.snapshots, ids, parts[-1]))
+            weights[ids] = trace.w
             scored = np.arange(len(job.checkpoints)) < trace.points[:, None]
             span = slice(points, points + int(trace.points.sum()))
-            curves["run"][span] = np.repeat(runs + np.arange(len(trace.w)), trace.points)
+            curves["run"][span] = np.repeat(ids, trace.points)
             curves["update"][span], curves["loss"][span] = trace.updates[scored], trace.loss[scored]
-            runs, points = runs + len(trace.w), span.stop
-        tables = {
+            runs, points = runs + len(job), span.stop
+        return {
             "runs": runs_table(parts),
             "curves": pd.DataFrame({k: v[:points] for k, v in curves.items()}, copy=False),
             "weights": pd.DataFrame(weights, columns=self.task.weight_names, copy=False),
-        }
-        return Results(self.describe(), tables)
+        } | ({"test_curves": stack(tests, "run")} if watched else {})
+
+    def _test_again(self, runner: Runner, results: Results) -> pd.DataFrame:
+        """A large sweep repeats the first seeds of the settings that are drawn: a tenth at most."""
+        settings = lowest_settings(results)
+        seeds = min(REPEATED_SEEDS, len(self) // (10 * len(settings)))
+        ids = np.sort(np.concatenate([own.run.iloc[:seeds] for own in settings]))
+        size = self.task.problem.size
+        jobs = [job for run in ids for job in held_out.watching([self._job(run)], size)]
+        traces = runner.run(jobs, "Testing", len(jobs), held_out.Tester(self.task))
+        parts = [
+            held_out.curves(job, trace, job.snapshots, run, self.task.test(trace.w))
+            for run, job, trace in zip(ids[:, None], jobs, traces, strict=True)
+        ]
+        return stack(parts, "run")
+
+    def _job(self, run: int) -> Job:
+        """That of one run alone."""
+        for group in self.groups:
+            if run < len(group):
+                break
+            run -= len(group)
+        place = np.unravel_index(run, [len(values) for values in group.varied.values()])
+        own = {k: [group.varied[k][int(at)]] for k, at in zip(group.varied, place, strict=True)}
+        return next(self.jobs(replace(group, varied={**own})))
 
     def _rows(self, group: Group, job: Job, trace: Trace) -> outcome.Columns:
         threshold = self.threshold(group)
-        when = outcome.first_crossing(trace, threshold)
+        when = outcome.first_crossing(self.task.problem, trace, threshold)
         return (
             {"optimizer": group.optimizer.name, "seed": job.runs.seeds}
             | outcome.describe(self.task, job, trace, threshold, when)

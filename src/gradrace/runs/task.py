@@ -19,10 +19,12 @@ from gradrace.models.model import Model
 from gradrace.optimizers.optimizer import Optimizer
 from gradrace.results import manifest
 from gradrace.results.manifest import Identity, Least, Manifest
+from gradrace.runs.losses import losses_at
 from gradrace.runs.model_check import check_model
 from gradrace.runs.pilot import best_known_loss
 from gradrace.runs.tryout import try_out
 
+MOST_NAMES = 10_000  # of weights, which a manifest lists
 DEFAULT_SHARE = 0.99  # of the gap, for a problem with no published threshold
 BEST_KNOWN_SHARE = 0.9  # the same for a best known loss, around which good runs scatter
 NO_DATA_SHARE = 1 - 1e-8  # from one fixed start, tuning finds lucky leaps over most of the gap
@@ -95,19 +97,25 @@ class Task:
             return None
         return (
             f"No method can reach the threshold {threshold:g}: "
-            f"the optimum, {optimum.loss:.4f}, lies above it."
+            f"the optimum, {optimum.loss:.6g}, lies above it."
         )
 
     def test(self, weights: Matrix) -> dict[str, Vector]:
         """The loss, with no penalty, and the accuracy of each row of weights on the test rows."""
         loss, accuracy = np.full((2, len(weights)), np.nan)
-        if len(self.dataset.y_test):
-            f = self._held_out.objective()
-            for i in np.flatnonzero(np.isfinite(weights).all(axis=1)):
-                loss[i] = f.loss(weights[i])
-                if (predicted := self._held_out.classify(weights[i])) is not None:
-                    accuracy[i] = np.count_nonzero(predicted == f.y) / len(f.y)
+        if self.has_test_rows:
+            problem, finite = self._held_out, np.isfinite(weights).all(axis=1)
+            with np.errstate(all="ignore"):
+                loss[finite] = losses_at(problem, weights if finite.all() else weights[finite])
+                for i in np.flatnonzero(finite):
+                    if (predicted := problem.classify(weights[i])) is None:
+                        break
+                    accuracy[i] = np.count_nonzero(predicted == problem.y) / len(predicted)
         return {"test_loss": loss, "test_accuracy": accuracy}
+
+    @property
+    def has_test_rows(self) -> bool:
+        return len(self.dataset.y_test) > 0
 
     @cached_property
     def _held_out(self) -> Problem:
@@ -115,6 +123,8 @@ class Task:
 
     @property
     def weight_names(self) -> list[str] | None:
+        if self.problem.size > MOST_NAMES:
+            return None
         return self.problem.weight_names(tuple(self.dataset.columns))
 
     @cached_property

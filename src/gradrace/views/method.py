@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 
+from gradrace.race import generalization
 from gradrace.race.intervals import FEWEST_STUDIES, level
 from gradrace.results.stats import DEADLINE
 from gradrace.results.store import DECIDING, Results, provenance
@@ -42,6 +43,17 @@ def intervals(race: Results) -> str:
     if terms["studies"] < FEWEST_STUDIES:
         return f"Medians, with the range of all final runs: {studies} cannot give an interval."
     return f"Medians over {studies}, with {interval_name(race)} intervals."
+
+
+def on_test_rows(race: Results) -> str:
+    """When the verdict would say that the fastest generalizes worse."""
+    if race.manifest["settings"]["studies"] < FEWEST_STUDIES:
+        return "The studies are too few to tell whether the fastest generalizes worse."
+    return (
+        "The fastest is said to generalize worse only if the interval of its test loss "
+        f"{generalization.moment(race)} lies above a rival's, by over "
+        f"{generalization.NEGLIGIBLE:.0%} of the gap. That holds for these test rows."
+    )
 
 
 def gap_start(race: Results) -> str:

@@ -17,7 +17,10 @@ NAME = "report.html"
 SIGNATURE = '<meta name="generator" content="gradrace">'
 TEMPLATES = Path(__file__).with_name("templates")
 LISTED = 200  # settings of a sweep
-OCCASIONAL = [f"{kind}_{key}" for kind in ("race_tuning", "sensitivity") for key in scales.KEYS]
+OCCASIONAL = [
+    *(f"{kind}_{key}" for kind in ("race_tuning", "sensitivity") for key in scales.KEYS),
+    *("test_curves", "paths", "race_test_loss", "race_test_accuracy", "race_paths"),
+]
 
 
 def write_race(race: Results, folder: Path, is_one_of_several: bool = False) -> Pictures:

@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from gradrace.results.store import Results
+from gradrace.race import generalization
+from gradrace.results.store import ON_ARRIVAL, Results
 from gradrace.results.summary import by_setting, varying
 from gradrace.units import in_seconds, significant
 from gradrace.views import method, text
@@ -98,8 +99,15 @@ def costs(race: Results) -> Table:
 def final_metrics(race: Results) -> Table:
     table = race.tables["ranking"]
     names = {"Optimizer": words(table.optimizer), "Setting": words(table.setting)}
-    source = table.filter(["optimizer", "setting", *METRICS])
-    return Table("final_metrics", names | _metrics(table), source)
+    source, columns = table.filter(["optimizer", "setting", *METRICS]), names | _metrics(table)
+    if generalization.is_on_arrival(race) and (tested := generalization.tested(race)):
+        rows = pd.DataFrame(tested.values(), [("tuned", name) for name in tested])
+        rows = rows.reindex(list(zip(table.setting, table.optimizer, strict=True)))
+        name, ends = ON_ARRIVAL[0], {"": "loss", "_low": "low", "_high": "high"}
+        source = source.assign(**{name + end: rows[own].to_numpy() for end, own in ends.items()})
+        heading = f"Test loss on arrival [{method.interval_name(race)}]"
+        columns[heading] = with_interval(source, name, "{:.4g}".format)
+    return Table("final_metrics", columns, source)
 
 
 def ordered_settings(sweep: Results) -> pd.DataFrame:

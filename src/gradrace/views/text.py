@@ -57,6 +57,14 @@ def data_name(results: Results) -> str:
     return label(results.manifest["data"]["name"], 80)
 
 
+def has_data(results: Results) -> bool:
+    return results.manifest["data"].get("rows") != 0
+
+
+def loss_name(results: Results) -> str:
+    return "training loss" if has_data(results) else "loss"
+
+
 def least_loss(results: Results) -> str:
     """What gaps are measured from. It is called the optimum only if it is one."""
     return LEAST_LOSS.get(results.manifest["optimum"]["kind"], BEST_KNOWN)
@@ -81,12 +89,15 @@ def advice(race: Results) -> list[str]:
 
 def one_run(results: Results) -> list[str]:
     run = results.runs.iloc[0].dropna()
-    keys = [key for key in ("alpha", "beta", "batch_size", "seed") if key in run]
+    named = ("alpha", "beta", "batch_size", "seed") if has_data(results) else ("alpha", "beta")
+    keys = [key for key in named if key in run]
     lines = [
         f"{run.optimizer} ({', '.join(setting(key, run[key]) for key in keys)}): "
         f"{run.status} after {run.updates:,} updates",
         f"  Loss {run.get('loss', float('nan')):.6g}",
     ]
+    if "test_loss" in run:
+        lines.append(f"  Test loss {run.test_loss:.6g}")
     if "test_accuracy" in run:
         lines.append(f"  Test accuracy {run.test_accuracy:.1%}")
     if run.reached:

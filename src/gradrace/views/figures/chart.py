@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import pandas as pd
 from matplotlib.axes import Axes
 
+from gradrace.errors import InputError
 from gradrace.views.figures.marks import STRIP, Style
 from gradrace.views.figures.scales import Scale
 
@@ -46,6 +47,8 @@ class Chart:
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the first panel on the user's axes, in the user's style."""
+        if not isinstance(ax, Axes | None):
+            raise InputError('ax must be matplotlib axes. Choose a plot as in plot(kind="paths").')
         if ax is None:
             from matplotlib import pyplot
 

@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 from gradrace.results.store import DECIDING, Results
 from gradrace.results.summary import bands, racers
 from gradrace.views import method, text
-from gradrace.views.figures import marks, scales, tuning
+from gradrace.views.figures import held_out, marks, paths, scales, tuning
 from gradrace.views.figures.chart import Chart, Panel
 from gradrace.views.figures.marks import GREY, INK, THRESHOLD, UNTUNED, Style, look
 from gradrace.views.figures.pictures import Charts
@@ -35,6 +35,8 @@ def charts(race: Results) -> Charts:
         **{f"race_gap_by_{cost}": partial(gap_by, cost) for cost in COSTS},
         "race_profile": partial(profile, [race]),
         **tuning.charts(race),
+        **{f"race_{m}": partial(held_out.of_race, race, m) for m in held_out.metrics(race)},
+        **({"race_paths": partial(paths.of_race, race)} if "paths" in race.tables else {}),
     }
 
 

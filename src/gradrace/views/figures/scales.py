@@ -5,11 +5,13 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
+import pandas as pd
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
 SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 LARGEST = 1e30  # matplotlib overflows on what a diverged run reaches
+STEEP, DEEPEST = 300, 1e-12  # the fall from which losses get a log axis, and where that ends
 WORK = "Work (full gradients)"
 KEYS = {"alpha": "Step size α", "beta": "Momentum β", "batch_size": "Batch size (rows)"}
 
@@ -43,7 +45,12 @@ def linear(label: str, values: ArrayLike, ticks: int = 5, margin: float = 0.04) 
     room = margin * (high - low) if high > low else 0.05 * abs(high) or 0.5
     low, high = low - room, high + room
     places = MaxNLocator(ticks, steps=[1, 2, 5, 10]).tick_values(low, high)
-    texts = {place: f"{place:,.8g}".replace("-", "−") for place in places if low <= place <= high}
+    is_plain = 1e-3 <= max(-low, high) < 1e6
+    texts = {
+        place: (f"{place:,.8g}" if is_plain or not place else _power(place, 7)).replace("-", "−")
+        for place in places
+        if low <= place <= high
+    }
     return Scale(label, "linear", low, high, texts)
 
 
@@ -53,6 +60,20 @@ def log(label: str, values: ArrayLike, ticks: int = 5, margin: float = 1.3) -> S
     shown = finite[finite > 0].clip(min=1 / LARGEST)
     low, high = (shown.min() / margin, shown.max() * margin) if shown.size else (0.9, 11.0)
     return Scale(label, "log", low, high, _log_ticks(low, high, ticks))
+
+
+def of_losses(label: str, values: ArrayLike, ticks: int = 5) -> Scale:
+    """Logarithmic where they fall by orders of magnitude towards 0."""
+    finite = _finite(values)
+    if not finite.size or finite.min() < 0 or finite.max() <= STEEP * finite.min():
+        return linear(label, values, ticks)
+    return log(label, finite.clip(min=DEEPEST * finite.max()), ticks)
+
+
+def ceiling(bands: pd.DataFrame) -> float:
+    """Above this, a loss has diverged, and leaves its panel."""
+    start = bands["median"][bands["update"] == 0].max()
+    return float(start + 2 * max(abs(start), start - bands.low.min()))
 
 
 def counts(label: str, most: float, ticks: int = 5) -> Scale:
@@ -77,8 +98,12 @@ def number(value: float) -> str:
     """A tick's label, in plain text: mathtext is slow."""
     if 0.99e-2 <= value < 1.01e3:
         return f"{value:,.6g}"
-    digits, exponent = f"{value:.1e}".split("e")
-    factor = "" if digits == "1.0" else f"{float(digits):g}×"
+    return _power(value, 1)
+
+
+def _power(value: float, decimals: int) -> str:
+    digits, exponent = f"{value:.{decimals}e}".split("e")
+    factor = "" if float(digits) == 1 else f"{float(digits):.8g}×"
     return f"{factor}10{str(int(exponent)).translate(SUPERSCRIPTS)}"
 
 

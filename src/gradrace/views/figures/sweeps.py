@@ -10,82 +10,84 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 
 from gradrace.results.store import Results
-from gradrace.results.summary import bands, by_setting, varying
+from gradrace.results.summary import bands, by_setting, lowest_settings, varying
 from gradrace.units import in_seconds
 from gradrace.views import text
-from gradrace.views.figures import marks, scales
+from gradrace.views.figures import held_out, legends, marks, paths, scales
 from gradrace.views.figures.chart import Chart, Panel
-from gradrace.views.figures.marks import DASHES, SHADES, THRESHOLD, Style, look
+from gradrace.views.figures.marks import SHADES, THRESHOLD, Style, look
 from gradrace.views.figures.pictures import Charts
 from gradrace.views.figures.scales import Scale
 
 BAND = "Median and 10–90% band over seeds."
-MOST_CURVES = 6
 MOST_MISSES = 500  # marks in a row, which by then form a bar
 MOST_TOGETHER = 4  # optimizers in one panel
-SETTING_COLORS = ("#0072B2", "#E69F00", "#009E73", "#000000", "#56B4E9")
-GAP_EDGES = (1e-4, 1e-3, 1e-2, 1e-1)  # between the heatmap's shades
+GAP_EDGES = (1e-4, 1e-3, 1e-2, 1e-1)  # between the heatmap's shades, for a whole gap of 0.1 to 1
 
 
 def charts(sweep: Results) -> Charts:
+    made = {"curves": partial(curves, sweep)}
+    if metrics := held_out.metrics(sweep):
+        made["test_curves"] = partial(held_out.of_sweep, sweep, metrics)
+    if len(sweep.tables.get("paths", ())):
+        made["paths"] = partial(paths.of_sweep, sweep)
     swept = [key for key in varying(sweep) if key in scales.KEYS]
-    sensitivities = {f"sensitivity_{key}": partial(sensitivity, [sweep], key) for key in swept}
-    return {"curves": partial(curves, sweep), **sensitivities}
+    return made | {f"sensitivity_{key}": partial(sensitivity, [sweep], key) for key in swept}
 
 
 def curves(sweep: Results) -> Chart:
     """Of all the settings, or of the few that ended lowest."""
-    keys = varying(sweep)
-    settings = by_setting(sweep.runs, keys).sort_values("loss", kind="stable")
-    lowest = sweep.runs.merge(settings[keys].head(MOST_CURVES))
-    captions = []
-    if len(settings) > MOST_CURVES:
-        captions.append(f"The {MOST_CURVES} of {len(settings):,} settings that ended lowest.")
-    if settings.seeds.max() > 1:
+    keys, settings = varying(sweep), lowest_settings(sweep)
+    lowest, captions = pd.concat(settings).sort_values("run"), []
+    if len(lowest) < len(sweep.runs):
+        count = sweep.runs.groupby(keys, dropna=False).ngroups
+        captions.append(f"The {len(settings)} of {count:,} settings that ended lowest.")
+    if len(lowest) > len(settings):
         captions.append(BAND)
-    data = bands(sweep, lowest, keys, "update")
-    title = f"Training loss on {text.data_name(sweep)}"
-    return _curves(title, " ".join(captions), data, keys, lowest.threshold.unique())
+    return _curves(sweep, " ".join(captions), lowest, bands(sweep, lowest, keys, "update"), keys)
 
 
-def one_run(optimizer: str, updates: np.ndarray, losses: np.ndarray, threshold: float) -> Chart:
-    losses = np.where(np.isnan(losses), np.inf, losses)
-    band = dict.fromkeys(("median", "low", "high"), losses)
-    data = pd.DataFrame({"optimizer": optimizer, "update": updates, **band})
-    return _curves("Training loss", "", data, ["optimizer"], [threshold])
+def one_run(optimizer: str, status: str, loss: str, curve: pd.DataFrame, threshold: float) -> Chart:
+    """`curve` has the updates and the losses, and `loss` is what to call them."""
+    band = dict.fromkeys(("median", "low", "high"), curve.loss.fillna(np.inf))
+    data = pd.DataFrame({"optimizer": optimizer, "update": curve["update"], **band})
+    run = pd.DataFrame([{"optimizer": optimizer, "status": status, "threshold": threshold}])
+    return _chart(loss, loss, "", run, data, ["optimizer"])
 
 
 def loss_curves(trained: Sequence[Results]) -> Chart:
     """Of one setting for each optimizer."""
-    keys, first = ["optimizer", "alpha", "batch_size"], trained[0]
+    keys, runs = ["optimizer", "alpha", "batch_size"], pd.concat(each.runs for each in trained)
     data = pd.concat([bands(results, results.runs, keys, "update") for results in trained])
-    title = f"Training loss on {text.data_name(first)}"
-    return _curves(title, BAND, data, keys, first.runs.threshold.unique(), split=True)
+    return _curves(trained[0], BAND, runs, data, keys, split=True)
 
 
 def _curves(
-    title: str,
+    results: Results,
     caption: str,
+    runs: pd.DataFrame,
     data: pd.DataFrame,
     keys: list[str],
-    thresholds: Sequence[float] | np.ndarray,
     split: bool = False,
 ) -> Chart:
-    start = data[data["update"] == 0]["median"].max()
-    ceiling = start + 2 * abs(start)  # a diverged run leaves the panel
-    y = scales.linear("Training loss", [data.low.min(), min(data.high.max(), ceiling), *thresholds])
+    loss = text.loss_name(results).capitalize()
+    return _chart(f"{loss} on {text.data_name(results)}", loss, caption, runs, data, keys, split)
+
+
+def _chart(
+    title: str,
+    loss: str,
+    caption: str,
+    runs: pd.DataFrame,
+    data: pd.DataFrame,
+    keys: list[str],
+    split: bool = False,
+) -> Chart:
+    thresholds, legend = runs.threshold.unique(), legends.of_settings(runs, keys)
+    highest = min(data.high.max(), scales.ceiling(data))
+    y = scales.of_losses(loss, [data.low.min(), highest, *thresholds])
     groups = list(data.groupby(keys, sort=False, dropna=False))
     names = [str(values[0]) for values, _ in groups]
-    legend = []
-    for turn, (values, band) in enumerate(groups):
-        style = replace(look(names[turn], names), dashes=DASHES[turn % len(DASHES)])
-        if names[turn] in names[:turn]:
-            style = replace(style, color=SETTING_COLORS[(turn - 1) % len(SETTING_COLORS)])
-        used = zip(keys[1:], values[1:], strict=True)
-        words = [text.setting(key, value) for key, value in used if pd.notna(value)]
-        if not band["median"].iloc[-1] <= ceiling:
-            words.append("(diverged)")
-        legend.append((text.label(" ".join([names[turn], *words]), 60), style))
 
     def draw(shown: Sequence[str], ax: Axes) -> None:
         for turn, ((_, band), (_, style)) in enumerate(zip(groups, legend, strict=True)):
@@ -148,9 +150,8 @@ def sensitivity(sweeps: Sequence[Results], key: str) -> Chart:
 
 def key_values(values: pd.Series, results: Results) -> pd.Series:
     """As numbers: the full batch is all the rows."""
-    return values.map(lambda v: results.manifest["data"]["rows"] if v == "full" else v).astype(
-        float
-    )
+    rows = max(1, results.manifest["data"]["rows"])
+    return values.map(lambda value: rows if value == "full" else value).astype(float)
 
 
 def time_bars(times: pd.DataFrame, data_name: str) -> Chart:
@@ -189,7 +190,9 @@ def time_bars(times: pd.DataFrame, data_name: str) -> Chart:
 def noise_heatmap(sweep: Results) -> Chart:
     table = by_setting(sweep.runs, ["sampling", "batch_size", "alpha"])
     run = sweep.runs.iloc[0]
-    table["gap"] = table.loss - sweep.manifest["optimum"]["loss"]
+    least = sweep.manifest["optimum"]
+    table["gap"] = table.loss - least["loss"]
+    edges = np.array(GAP_EDGES) * 10 ** np.ceil(np.log10(abs(least["start"] - least["loss"]) or 1))
     sizes, alphas = list(table.batch_size.unique()), list(table.alpha.unique())
     x = scales.names(scales.KEYS["batch_size"], map(str, sizes))
     y = scales.names(scales.KEYS["alpha"], (f"{alpha:g}" for alpha in alphas))
@@ -197,7 +200,7 @@ def noise_heatmap(sweep: Results) -> Chart:
     def draw(cells: pd.DataFrame, ax: Axes) -> None:
         for cell in cells.to_dict("records"):
             column, row = sizes.index(cell["batch_size"]), alphas.index(cell["alpha"])
-            shade = int(np.searchsorted(GAP_EDGES, cell["gap"]))
+            shade = int(np.searchsorted(edges, cell["gap"]))
             ink = "white" if shade > 2 else "black"
             ax.add_artist(Rectangle((column - 0.5, row - 0.5), 1, 1, facecolor=SHADES[shade]))
             ax.text(column, row, f"{cell['reached']:.0%}", ha="center", va="center", color=ink)
@@ -209,7 +212,7 @@ def noise_heatmap(sweep: Results) -> Chart:
         Panel(x, y, partial(draw, cells), f"sampling={sampling}")
         for sampling, cells in table.groupby("sampling")
     ]
-    ranges = [f"up to {scales.number(edge)}" for edge in GAP_EDGES] + ["more"]
+    ranges = [f"up to {scales.number(edge)}" for edge in edges] + ["more"]
     ranges[0] = f"Median final gap to the {text.least_loss(sweep)}: {ranges[0]}"
     title = (
         f"Where noise keeps {run.optimizer} above {run.threshold:.4g} on {text.data_name(sweep)}"

@@ -1,0 +1,28 @@
+"""How the settings of a sweep are named and told apart, alike in each of its figures."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import pandas as pd
+
+from gradrace.views import text
+from gradrace.views.figures.marks import DASHES, Style, look
+
+SETTING_COLORS = ("#0072B2", "#E69F00", "#009E73", "#000000", "#56B4E9")
+
+
+def of_settings(runs: pd.DataFrame, keys: Sequence[str]) -> list[tuple[str, Style]]:
+    """For each combination of the keys, in the order of the runs. The optimizer is the first."""
+    groups = list(runs.groupby(list(keys), sort=False, dropna=False))
+    names = [str(values[0]) for values, _ in groups]
+    legend = []
+    for turn, (values, own) in enumerate(groups):
+        style = replace(look(names[turn]), dashes=DASHES[turn % len(DASHES)])
+        if names[turn] in names[:turn]:
+            style = replace(style, color=SETTING_COLORS[(turn - 1) % len(SETTING_COLORS)])
+        used = zip(keys[1:], values[1:], strict=True)
+        words = [text.setting(key, value) for key, value in used if pd.notna(value)]
+        if (own.status == "diverged").mean() >= 0.5:
+            words.append("(diverged)")
+        legend.append((text.label(" ".join([names[turn], *words]), 60), style))
+    return legend
