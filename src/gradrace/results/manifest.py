@@ -41,6 +41,7 @@ class Least(TypedDict):
     collinear: Sequence[int]
     l2: float
     start: float
+    fixed_start: NotRequired[bool]  # whether all runs start at one point, whose loss `start` is
 
 
 class Racer(TypedDict):

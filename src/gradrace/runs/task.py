@@ -162,7 +162,8 @@ class Task:
         return {
             "data": {**self.identity, "rows": rows, "columns": columns, "audit": audit},
             "optimum": cast(Least, asdict(optimum))
-            | {"l2": l2, "start": self.problem.trivial_loss(l2)},
+            | {"l2": l2, "start": self.problem.trivial_loss(l2)}
+            | {"fixed_start": isinstance(self.problem, FixedStart)},
         }
 
 

@@ -26,7 +26,7 @@ def ranking(race: Results) -> str:
     }
     rows = [_row([cell.shown for cell in row]) for row in zip(*columns.values(), strict=True)]
     caption = (
-        f"Work, in full gradients, to stay below a training loss of "
+        f"Work, in full gradients, to stay below a {text.loss_name(race)} of "
         f"{race.manifest['settings']['threshold']:.6g} on {race.manifest['data']['name']}. "
         f"{method.intervals(race)}"
     )

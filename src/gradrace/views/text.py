@@ -58,7 +58,7 @@ def data_name(results: Results) -> str:
 
 
 def has_data(results: Results) -> bool:
-    return results.manifest["data"].get("rows") != 0
+    return results.manifest["data"].get("columns") != 0
 
 
 def loss_name(results: Results) -> str:

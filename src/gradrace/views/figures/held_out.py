@@ -107,6 +107,6 @@ def _bands(
 
 def _scale(metric: str, data: pd.DataFrame, ticks: int) -> scales.Scale:
     if metric == "test_accuracy":
-        return scales.linear(LABELS[metric], [data.low.min(), data.high.max()], ticks)
+        return scales.linear(LABELS[metric], [data["median"].min(), data.high.max()], ticks)
     highest = np.minimum(data.high.max(), scales.ceiling(data))
     return scales.of_losses(LABELS[metric], [data.low.min(), highest], ticks)

@@ -150,7 +150,7 @@ def sensitivity(sweeps: Sequence[Results], key: str) -> Chart:
 
 def key_values(values: pd.Series, results: Results) -> pd.Series:
     """As numbers: the full batch is all the rows."""
-    rows = max(1, results.manifest["data"]["rows"])
+    rows = results.manifest["data"]["rows"]
     return values.map(lambda value: rows if value == "full" else value).astype(float)
 
 
