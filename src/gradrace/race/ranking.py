@@ -12,7 +12,7 @@ from gradrace.race.intervals import Estimate, share_interval
 from gradrace.race.terms import FIRST_CHECKPOINT
 from gradrace.results.stats import DEADLINE, median, tail
 from gradrace.results.store import DECIDING, Results
-from gradrace.results.summary import commonest_reason, race_advice
+from gradrace.results.summary import applies, commonest_reason, race_advice
 
 CLOCK_BIAS = 0.1  # where code and data lie in memory moves a time this much, in every repeat alike
 
@@ -99,7 +99,8 @@ def _ranking(race: Results, costs: pd.DataFrame, standings: verdict.Standings) -
     for (name, setting), runs in race.runs.groupby(["optimizer", "setting"], sort=False):
         racer, is_tuned = race.manifest["optimizers"][str(name)], setting == "tuned"
         shown = racer["tuned"] if is_tuned else racer["default"]
-        values = " ".join(f"{key}={shown[key]}" for key in racer["ranges"] or shown)
+        keys = [key for key in racer["ranges"] or shown if applies(key, race)]
+        values = " ".join(f"{key}={shown[key]}" for key in keys)
         reason = commonest_reason(runs)
         ratio = standings.ratios.get(str(name)) if is_tuned else None
         rows.append(

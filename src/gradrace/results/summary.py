@@ -33,6 +33,15 @@ def race_advice(reason: str | None, race: Results) -> str | None:
     return f"trials={min(2 * terms['trials'], 10_000)}"
 
 
+def has_data(results: Results) -> bool:
+    return results.manifest["data"].get("columns") != 0
+
+
+def applies(key: str, results: Results) -> bool:
+    """With no data, there are no batches to speak of."""
+    return key != "batch_size" or has_data(results)
+
+
 def varying(results: Results) -> list[str]:
     """The optimizer, and the keys that were swept for at least one optimizer."""
     swept = (

@@ -113,11 +113,13 @@ def _limits(
 ) -> tuple[Vector, Vector]:
     """Around the starts, the lowest point with the slopes beside it, and what paths stay near."""
     way = float(np.linalg.norm(starts - lowest, axis=1).max()) or 1.0
-    is_near = np.linalg.norm(points - (starts[0] + lowest) / 2, axis=1) <= REACH * way
-    # Weights may differ in scale. Along each, take in the rise to the loss at the start.
+    middle = (starts[0] + lowest) / 2
+    is_near = np.linalg.norm(points - middle, axis=1) <= REACH * way
+    # Weights may differ in scale. Along each, take in some of what lies lower than the start.
     steps = np.kron(way * 0.5 ** np.arange(2, 32)[:, None], np.r_[np.eye(2), -np.eye(2)])
-    is_low = _losses(problem, lowest + steps, l2) <= _losses(problem, starts[:1], l2)
-    shown = np.vstack([starts, lowest, points[is_near], lowest + steps[is_low]])
+    probes = np.r_[lowest + steps, middle + 2 * steps]
+    is_low = _losses(problem, probes, l2) <= _losses(problem, starts[:1], l2)
+    shown = np.vstack([starts, lowest, points[is_near], probes[is_low]])
     margin = MARGIN * np.where(np.ptp(shown, axis=0) > 0, np.ptp(shown, axis=0), way)
     return shown.min(axis=0) - margin, shown.max(axis=0) + margin
 

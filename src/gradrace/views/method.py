@@ -7,7 +7,7 @@ from gradrace.race import generalization
 from gradrace.race.intervals import FEWEST_STUDIES, level
 from gradrace.results.stats import DEADLINE
 from gradrace.results.store import DECIDING, Results, provenance
-from gradrace.results.summary import racers
+from gradrace.results.summary import has_data, racers
 from gradrace.settings.keys import OWN_CONDITIONS
 from gradrace.views import text
 from gradrace.views.text import counted
@@ -25,6 +25,10 @@ SCHEDULES = {
     "inverse_sqrt": "falls as 1/√t",
     "cosine": "follows a cosine decay",
 }
+
+
+def work(results: Results) -> str:
+    return WORK if has_data(results) else WORK.replace(" on all the training data", "")
 
 
 def interval_name(race: Results) -> str:
@@ -48,7 +52,7 @@ def intervals(race: Results) -> str:
 def on_test_rows(race: Results) -> str:
     """When the verdict would say that the fastest generalizes worse."""
     if race.manifest["settings"]["studies"] < FEWEST_STUDIES:
-        return "The studies are too few to tell whether the fastest generalizes worse."
+        return "This race is too small to tell whether the fastest generalizes worse."
     return (
         "The fastest is said to generalize worse only if the interval of its test loss "
         f"{generalization.moment(race)} lies above a rival's, by over "
@@ -57,7 +61,7 @@ def on_test_rows(race: Results) -> str:
 
 
 def gap_start(race: Results) -> str:
-    if race.manifest.get("format") == 1:
+    if race.manifest.get("format") == 1 or race.manifest["optimum"].get("fixed_start"):
         return "the loss at the start"
     return "the loss of a constant prediction"
 
@@ -72,9 +76,10 @@ def _problem(race: Results) -> list[str]:
     model = data["model"]
     own = text.settings(model["settings"])
     version = (race.manifest.get("provenance") or provenance())["packages"]["gradrace"]
+    aim = "training the {} model" if has_data(race) else "minimizing the {} function"
     sentence = (
         f"We used gradrace {version} to race {counted(len(names), 'optimizer')} "
-        f"({text.listed(names)}) at training the {model['name']} model"
+        f"({text.listed(names)}) at {aim.format(model['name'])}"
     )
     if own:
         sentence += f" ({own})"
@@ -93,10 +98,10 @@ def _goal(race: Results) -> list[str]:
         if share != DECIDING and math.isclose(target, threshold):
             where = f"closes {share} of the gap from {gap_start(race)} to {least}"
     return [
-        f"A run arrives when its training loss falls to {threshold:.6g} within {DEADLINE:.0%} of "
-        "its budget and stays at or below that.",
+        f"A run arrives when its {text.loss_name(race)} falls to {threshold:.6g} within "
+        f"{DEADLINE:.0%} of its budget and stays at or below that.",
         f"This threshold {where}.",
-        WORK,
+        work(race),
     ]
 
 
@@ -110,10 +115,14 @@ def _tuning(race: Results) -> list[str]:
 def _training(race: Results) -> list[str]:
     terms = race.manifest["settings"]
     start = STARTS.get(str(terms["init"]), "given weights")
+    starts = f"On each seed, all optimizers start from the same {start}."
+    if race.manifest["optimum"].get("fixed_start"):
+        starts = "All runs start from the same weights."
+    batches = f"Mini-batches, where used, are {SAMPLINGS[terms['sampling']]}."
     return [
-        f"On each seed, all optimizers start from the same {start}.",
-        f"Mini-batches, where used, are {SAMPLINGS[terms['sampling']]}, and the step size "
-        f"parameter {SCHEDULES[terms['schedule']]}.",
+        starts,
+        *([batches] if has_data(race) else []),
+        f"The step size parameter {SCHEDULES[terms['schedule']]}.",
         *_protocol(race),
     ]
 

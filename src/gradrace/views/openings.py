@@ -15,10 +15,10 @@ from gradrace.views.text import counted
 
 def race(results: Results) -> list[str]:
     """What the verdict's words mean, and what tuning was worth."""
-    threshold = results.manifest["settings"]["threshold"]
+    threshold, loss = results.manifest["settings"]["threshold"], text.loss_name(results)
     sentences = [
-        method.WORK,
-        f"A run arrives when its training loss falls to {threshold:.6g} and stays there.",
+        method.work(results),
+        f"A run arrives when its {loss} falls to {threshold:.6g} and stays there.",
     ]
     ranking = results.tables["ranking"]
     work = ranking[ranking.counted].pivot(index="optimizer", columns="setting", values="work")
@@ -50,7 +50,8 @@ def races(by_label: Mapping[str, Results]) -> list[str]:
 def sweep(results: Results) -> list[str]:
     runs, first = results.runs, tables.ordered_settings(results).iloc[0]
     thresholds = runs.threshold.unique()
-    goal = f"a training loss of {thresholds[0]:.6g}" if len(thresholds) == 1 else "its threshold"
+    loss = f"a {text.loss_name(results)} of {thresholds[0]:.6g}"
+    goal = loss if len(thresholds) == 1 else "its threshold"
     sentences = [
         f"{runs.reached.sum():,} of {counted(len(runs), 'run')} reached {goal}, "
         "which means getting to it at least once."
@@ -67,4 +68,4 @@ def sweep(results: Results) -> list[str]:
         )
     elif np.isfinite(first.loss):
         sentences.append(f"The lowest median final loss is {first.loss:.6g}, with {name}.")
-    return [*sentences, method.WORK]
+    return [*sentences, method.work(results)]

@@ -9,7 +9,7 @@ import pandas as pd
 
 from gradrace.race import generalization
 from gradrace.results.store import ON_ARRIVAL, Results
-from gradrace.results.summary import by_setting, varying
+from gradrace.results.summary import applies, by_setting, varying
 from gradrace.units import in_seconds, significant
 from gradrace.views import method, text
 from gradrace.views.text import NOT_ARRIVED, NOT_REACHED
@@ -65,6 +65,7 @@ def protocol(race: Results) -> Table:
     for name, racer in race.manifest["optimizers"].items():
         ranges = {key: " to ".join(map(text.value, ends)) for key, ends in racer["ranges"].items()}
         fixed = {key: value for key, value in racer["default"].items() if key not in ranges}
+        ranges, fixed = ({k: v for k, v in d.items() if applies(k, race)} for d in (ranges, fixed))
         own = dict(racer.get("conditions", {}))
         schedule = own.pop("schedule", race.manifest["settings"]["schedule"])
         rows.append(

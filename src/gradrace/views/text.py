@@ -7,7 +7,7 @@ It *arrives* when it also stays there, which is what a race asks.
 from collections.abc import Mapping, Sequence
 
 from gradrace.results.store import Results
-from gradrace.results.summary import ADVICE, race_advice
+from gradrace.results.summary import ADVICE, has_data, race_advice
 from gradrace.units import significant
 
 NOT_REACHED, NOT_ARRIVED = "not reached", "did not arrive"
@@ -55,10 +55,6 @@ def settings(chosen: Mapping[str, object]) -> str:
 
 def data_name(results: Results) -> str:
     return label(results.manifest["data"]["name"], 80)
-
-
-def has_data(results: Results) -> bool:
-    return results.manifest["data"].get("columns") != 0
 
 
 def loss_name(results: Results) -> str:

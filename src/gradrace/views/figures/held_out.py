@@ -62,13 +62,13 @@ def of_race(race: Results, metric: str, together: bool = False) -> Chart:
             marks.draw_line(ax, leader.work, leader["median"], UNTUNED)
         for name in shown:
             if name in curves:
-                marks.draw_band(ax, curves[name], "work", Style(look(name).color))
+                marks.draw_band(ax, curves[name], "work", Style(look(name, names).color))
             if name in arrivals:
-                marks.draw_line(ax, *arrivals[name], marks.points(look(name)))
+                marks.draw_line(ax, *arrivals[name], marks.points(look(name, names)))
 
     if together:
         panels = [Panel(x, y, partial(draw, names))]
-        legend = [(text.label(name), look(name)) for name in names]
+        legend = [(text.label(name), look(name, names)) for name in names]
     else:
         panels = [Panel(x, y, partial(draw, [name]), text.label(name), name) for name in names]
         legend = [

@@ -29,7 +29,7 @@ class Path(NamedTuple):
 
 def of_sweep(sweep: Results) -> Chart:
     """The first seed of each setting whose loss is drawn."""
-    keys, paths = varying(sweep), dict(iter(sweep.tables["paths"].groupby("run")))
+    keys, paths = varying(sweep), dict(iter(_points(sweep).groupby("run")))
     runs = sweep.runs[sweep.runs.run.isin(paths)]
     legend = legends.of_settings(runs, keys)
     shown = [
@@ -46,9 +46,9 @@ def of_sweep(sweep: Results) -> Chart:
 def of_race(race: Results, together: bool = False) -> Chart:
     """A panel for each racer, tuned and untuned; or one panel for all, tuned."""
     names = racers(race)
-    points = race.tables["paths"].merge(race.runs[["run", "optimizer", "setting"]])
+    points = _points(race).merge(race.runs[["run", "optimizer", "setting"]])
     paths = dict(iter(points.groupby(["optimizer", "setting"])))
-    tuned = {name: Path(paths[name, "tuned"], look(name)) for name in names}
+    tuned = {name: Path(paths[name, "tuned"], look(name, names)) for name in names}
     if together:
         panels = [_panel(race, list(tuned.values()))]
         legend = [(text.label(name), path.style) for name, path in tuned.items()]
@@ -65,6 +65,14 @@ def of_race(race: Results, together: bool = False) -> Chart:
     return _chart(race, ["The final run of median cost."], panels, legend, ["optimizer", "setting"])
 
 
+def _points(results: Results) -> pd.DataFrame:
+    """A diverged path ends where it leaves the frame, or its swings would cover the others."""
+    paths, grid = results.tables["paths"], results.tables["contours"]
+    is_out = ((paths[AXES] < grid[AXES].min()) | (paths[AXES] > grid[AXES].max())).any(axis=1)
+    has_left = is_out.groupby(paths.run).cumsum() > is_out
+    return paths[~(has_left & (paths.run.map(results.runs.status) == "diverged"))]
+
+
 def _chart(
     results: Results,
     captions: list[str],
@@ -73,9 +81,7 @@ def _chart(
     keys: list[str],
 ) -> Chart:
     lowest = "optimum" if results.tables["lowest"].is_optimum[0] else "lowest point seen"
-    caption = " ".join(
-        [*captions, f"Markers show the first {MARKED} updates. Contours rise in equal ratios."]
-    )
+    caption = " ".join([*captions, f"Markers show the first {MARKED} updates."])
     data = results.runs[["run", *keys]].merge(results.tables["paths"])
     legend = [*legend, ("start", START), (lowest, LOWEST)]
     return Chart(f"Paths on {text.data_name(results)}", caption, panels, legend, data, height=2.8)

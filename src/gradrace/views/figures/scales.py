@@ -73,7 +73,7 @@ def of_losses(label: str, values: ArrayLike, ticks: int = 5) -> Scale:
 def ceiling(bands: pd.DataFrame) -> float:
     """Above this, a loss has diverged, and leaves its panel."""
     start = bands["median"][bands["update"] == 0].max()
-    return float(start + 2 * max(abs(start), start - bands.low.min()))
+    return float(start + max(2 * abs(start), (start - bands.low.min()) / 2))
 
 
 def counts(label: str, most: float, ticks: int = 5) -> Scale:

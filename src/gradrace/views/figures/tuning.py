@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from gradrace.results.store import Results
-from gradrace.results.summary import racers, spread
+from gradrace.results.summary import applies, racers, spread
 from gradrace.views import text
 from gradrace.views.figures import marks, scales
 from gradrace.views.figures.chart import Chart, Panel
@@ -25,7 +25,7 @@ KEPT = Style(INK, "|", "", size=9)
 
 def charts(race: Results) -> Charts:
     tuned = {key for racer in race.manifest["optimizers"].values() for key in racer["ranges"]}
-    keys = [key for key in scales.KEYS if key in tuned]
+    keys = [key for key in scales.KEYS if key in tuned and applies(key, race)]
     by_key = {f"race_tuning_{key}": partial(good_values, race, key) for key in keys}
     return {"race_effort": partial(effort, race), **by_key}
 
