@@ -98,7 +98,8 @@ def test_worse_generalization_is_named_only_where_it_is_clear():
     noise = np.linspace(0, 0.05, 6)
     assert warning(0.5 + noise, 0.48 + noise, 0.4 + noise) == (
         "On the test rows, 0, the fastest on the training loss, generalizes worse than 2: its test "
-        "loss on arrival is 0.53 [0.5, 0.55], against 0.43 [0.4, 0.45] (95% intervals over studies)."
+        "loss on arrival is 0.53 [0.5, 0.55], against 0.43 [0.4, 0.45] "
+        "(95% intervals over studies)."
     )
     assert warning(0.4 + noise, 0.5 + noise) is None
     assert warning(np.full(6, 0.5), np.full(6, 0.499)) is None

@@ -83,7 +83,7 @@ def _problem(race: Results) -> list[str]:
     )
     if own:
         sentence += f" ({own})"
-    if data.get("columns") != 0:  # a model may have no data
+    if has_data(race):
         sentence += f" on {data['name']}"
     if data.get("columns"):
         sentence += f" ({data['rows']:,} training rows, {counted(data['columns'], 'column')})"

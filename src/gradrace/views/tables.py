@@ -63,9 +63,9 @@ def protocol(race: Results) -> Table:
     """What was fixed for each racer, and what was tuned."""
     rows = []
     for name, racer in race.manifest["optimizers"].items():
-        ranges = {key: " to ".join(map(text.value, ends)) for key, ends in racer["ranges"].items()}
-        fixed = {key: value for key, value in racer["default"].items() if key not in ranges}
-        ranges, fixed = ({k: v for k, v in d.items() if applies(k, race)} for d in (ranges, fixed))
+        tuned = {key: ends for key, ends in racer["ranges"].items() if applies(key, race)}
+        ranges = {key: " to ".join(map(text.value, ends)) for key, ends in tuned.items()}
+        fixed = {k: v for k, v in racer["default"].items() if k not in ranges and applies(k, race)}
         own = dict(racer.get("conditions", {}))
         schedule = own.pop("schedule", race.manifest["settings"]["schedule"])
         rows.append(
