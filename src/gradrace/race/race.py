@@ -27,6 +27,7 @@ from gradrace.runs.runner import Runner
 from gradrace.runs.task import Task
 from gradrace.runs.tryout import run_plainly
 from gradrace.settings.keys import Conditions, Racing
+from gradrace.units import as_loss
 
 SHARES = (0.9, 0.99, 0.999, 0.9999)  # of the gap to the optimum
 TRIAL_WORK = 60  # a rough cost of one trial

@@ -23,6 +23,7 @@ from gradrace.runs.losses import losses_at
 from gradrace.runs.model_check import check_model
 from gradrace.runs.pilot import best_known_loss
 from gradrace.runs.tryout import try_out
+from gradrace.units import as_loss
 
 MOST_NAMES = 10_000  # of weights, which a manifest lists
 DEFAULT_SHARE = 0.99  # of the gap, for a problem with no published threshold
@@ -97,7 +98,7 @@ class Task:
             return None
         return (
             f"No method can reach the threshold {threshold:g}: "
-            f"the optimum, {optimum.loss:.6g}, lies above it."
+            f"the optimum, {as_loss(optimum.loss)}, lies above it."
         )
 
     def test(self, weights: Matrix) -> dict[str, Vector]:
