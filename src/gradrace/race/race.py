@@ -53,8 +53,8 @@ class Race:
         trivial = task.problem.trivial_loss(conditions.l2)
         if conditions.threshold is not None and conditions.threshold >= trivial:
             raise InputError(
-                f"The loss is {trivial:.4f} before anything is learned, so there is nothing to "
-                "race for. Lower threshold."
+                f"The loss is {as_loss(trivial)} before anything is learned, so there is nothing "
+                "to race for. Lower threshold."
             )
         if not task.optimum(conditions.l2).loss < trivial:
             raise InputError(
@@ -114,7 +114,7 @@ class Race:
             share = self.task.default_share(l2)
             threshold = self.task.target(share, l2)
             note += (
-                f" The race is decided at {threshold:.4g} instead, which closes "
+                f" The race is decided at {as_loss(threshold)} instead, which closes "
                 f"{100 * share:.8g}% of the gap."
             )
         return targets | {DECIDING: threshold}, [note] if note else []
