@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import sparse
+from sklearn.datasets import load_iris, load_wine
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
@@ -50,6 +52,31 @@ def test_the_default_reaches_the_optimum(shape, fit_intercept, l2):
     X *= np.geomspace(0.1, 30, shape[1])  # so that a penalty on scaled columns would differ
     least = least_loss(X, y, l2, fit_intercept=fit_intercept)
     assert_reaches(least, X, y, l2, fit_intercept=fit_intercept)
+
+
+@pytest.mark.parametrize("layout", [np.asarray, sparse.csc_matrix])
+@pytest.mark.parametrize("fit_intercept", [True, False])
+@pytest.mark.parametrize("load", [load_iris, load_wine])
+def test_many_classes_are_scikit_learns_multinomial_fit(load, fit_intercept, layout):
+    X, y = load(return_X_y=True)
+    names = np.array(["c", "a", "b"])[y]
+    model = LogisticClassifier(l2=0.01, fit_intercept=fit_intercept).fit(layout(X), names)
+    keys = {"solver": "newton-cg", "tol": 1e-10, "max_iter": 1000, "fit_intercept": fit_intercept}
+    peer = LogisticRegression(C=1 / (0.01 * len(y)), **keys).fit(X, names)
+    np.testing.assert_allclose(model.coef_, peer.coef_, atol=1e-3)
+    np.testing.assert_allclose(model.intercept_, peer.intercept_, atol=1e-2)
+    np.testing.assert_allclose(model.predict_proba(layout(X)), peer.predict_proba(X), atol=1e-3)
+    np.testing.assert_array_equal(model.predict(layout(X)), peer.predict(X))
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize("optimizer", [None, "lbfgs"])
+def test_wide_sparse_data(classes, optimizer):
+    X = sparse.random(300, 12_000, density=0.002, format="csr", random_state=0)
+    y = np.arange(300) ** 2 % 7 % classes
+    model = LogisticClassifier(optimizer, l2=1e-3, steps=100).fit(X, y)
+    peer = LogisticRegression(C=1 / (1e-3 * 300), tol=1e-10).fit(X, y)
+    np.testing.assert_allclose(model.predict_proba(X), peer.predict_proba(X), atol=1e-3)
 
 
 def test_more_columns_than_rows():

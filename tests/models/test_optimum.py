@@ -214,7 +214,7 @@ def test_an_outlier_does_not_hide_its_column(noisy, outlier):
 
 def test_well_conditioned_data_is_not_copied(noisy):
     X, y = noisy(50_000, 30)
-    find_optimum(Logistic(*noisy(50, 3)))  # compiles
+    find_optimum(Logistic(X, y))  # compiles
     tracemalloc.start()
     find_optimum(Logistic(X, y))
     _, peak = tracemalloc.get_traced_memory()

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit
+from scipy.special import expit, softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.multiclass import check_classification_targets
@@ -13,10 +13,14 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from gradrace.api.fitting import fit
 from gradrace.core.arrays import Matrix, Vector
+from gradrace.core.data import Features
 from gradrace.datasets.arrays import require_same_index
+from gradrace.datasets.matrix import as_matrix, with_bias
 from gradrace.errors import InputError, unknown
-from gradrace.models.kernels.products import with_ones
-from gradrace.models.solver.lbfgs import minimize
+from gradrace.models.logistic import Logistic
+from gradrace.models.optimum.design import Design
+from gradrace.models.optimum.solver import Solution, minimize
+from gradrace.models.softmax import Softmax
 from gradrace.optimizers.catalog import resolve
 from gradrace.settings.keys import Groups, Training
 
@@ -26,11 +30,12 @@ LEAVE_IT = "With no optimizer and none of its settings, LogisticClassifier finds
 
 
 class LogisticClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
-    """Binary logistic regression. By default it finds the optimum, on columns of any scale.
+    """Logistic regression, or softmax for three classes or more, on dense or sparse X.
 
-    Name an `optimizer` to train with that instead, on X as given. A setting such as `alpha` with no
-    `optimizer` selects Adam. The parameters are the keys of `gradrace.fit`, and an optimizer's
-    further settings go in `options`, as in `options={"eps": 1e-6}`.
+    By default it finds the optimum, on columns of any scale. Name an `optimizer` to train with that
+    instead, on X as given. A setting such as `alpha` with no `optimizer` selects Adam. The
+    parameters are the keys of `gradrace.fit`, and an optimizer's further settings go in `options`,
+    as in `options={"eps": 1e-6}`.
     """
 
     def __init__(
@@ -71,14 +76,13 @@ class LogisticClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def fit(self, X: object, y: object) -> Self:
         require_same_index(X, y)
         training = Training.pick(vars(self))
-        rows, given = validate_data(self, X, y, dtype=np.float64, order="C")
-        self.classes_ = _two_classes(given)
-        labels = (given == self.classes_[1]).astype(np.float64)
-        w = (self._solve if self._is_left_to_solve(training) else self._train)(
-            rows, labels, training
-        )
+        rows, given = validate_data(self, X, y, accept_sparse="csr", dtype=np.float64, order="C")
+        self.classes_ = _classes(given)
+        labels = np.searchsorted(self.classes_, given).astype(np.float64)
+        find = self._solve if self._is_left_to_solve(training) else self._train
         columns = rows.shape[1]
-        self.coef_, self.intercept_ = w[None, :columns], np.array([w[columns:].sum()])
+        W = find(as_matrix(rows), labels, training).reshape(-1, columns + bool(self.fit_intercept))
+        self.coef_, self.intercept_ = W[:, :columns], W[:, columns:].sum(axis=1)
         return self
 
     def _is_left_to_solve(self, training: Training) -> bool:
@@ -86,30 +90,37 @@ class LogisticClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         honoured = {"l2", "steps", "seed", "init" if isinstance(training.init, str) else None}
         return self.optimizer is None and not self.options and honoured >= {*training.changes()}
 
-    def _solve(self, X: Matrix, y: Vector, training: Training) -> Vector:
+    def _minimize(self, X: Features, y: Vector, l2: float, steps: int) -> Solution:
+        classes = len(self.classes_)
+        model = (Softmax if classes > 2 else Logistic)(X, y, classes=classes)
+        penalty = np.append(np.full(X.shape[1], float(l2)), [0.0] * bool(self.fit_intercept))
+        return minimize(Design(model, penalty), steps)
+
+    def _solve(self, X: Features, y: Vector, training: Training) -> Vector:
         steps = training.steps
-        solution = minimize(X, y, training.l2, bool(self.fit_intercept), steps)
+        solution = self._minimize(X, y, training.l2, steps)
         self.loss_curve_, self.n_iter_ = solution.losses, len(solution.losses) - 1
-        self.status_ = "converged" if solution.converged else "finished"
-        if not solution.converged and self.n_iter_ == steps:
+        converged = solution.converged
+        self.status_ = "converged" if converged else "finished"
+        if not converged and self.n_iter_ == steps:
             _warn(f"The fit has not converged in {steps:,} updates. Raise steps, or set l2.")
-        elif not solution.converged:
-            _warn("The optimum is not confirmed. Drop nearly collinear columns, or raise l2.")
+        elif not converged:
+            _warn(solution.optimum.describe())
         return solution.w
 
-    def _train(self, X: Matrix, y: Vector, training: Training) -> Vector:
+    def _train(self, X: Features, y: Vector, training: Training) -> Vector:
         optimizer = resolve(Groups.optimizer if self.optimizer is None else self.optimizer)
         options = self.options or {}
         for key in options:
             if key not in optimizer.defaults:
                 raise unknown(f"option of {optimizer.name}", key, optimizer.defaults)
         keys = training.changes() | options
-        run = fit(with_ones(X) if self.fit_intercept else X, y, optimizer, **keys)
+        run = fit(with_bias(X) if self.fit_intercept else X, y, optimizer, **keys)
         self.loss_curve_, self.n_iter_, self.status_ = run.losses, int(run.updates[-1]), run.status
         if run.status == "diverged":
             _warn(f"The run diverged. Lower alpha, or scale X. {LEAVE_IT}")
         elif run.status == "finished":
-            best = minimize(X, y, training.l2, bool(self.fit_intercept), Training.steps)
+            best = self._minimize(X, y, training.l2, Training.steps)
             trivial, least = best.losses[0], best.losses[-1]
             if run.loss - least > FAR * (trivial - least) + NEGLIGIBLE:
                 _warn(
@@ -118,29 +129,33 @@ class LogisticClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 )
         return run.w
 
-    def decision_function(self, X: object) -> Vector:
+    def decision_function(self, X: object) -> Matrix:
+        """A score for each class. With two classes, only the second one's."""
         check_is_fitted(self)
-        return np.asarray(validate_data(self, X, reset=False) @ self.coef_[0] + self.intercept_)
+        rows = validate_data(self, X, accept_sparse="csr", reset=False)
+        scores = np.asarray(rows @ self.coef_.T + self.intercept_)
+        return scores if len(self.classes_) > 2 else scores[:, 0]
 
     def predict(self, X: object) -> NDArray[np.generic]:
-        positive = self.decision_function(X) > 0
-        return self.classes_.take(positive.astype(int))
+        scores = self.decision_function(X)
+        return self.classes_.take(scores.argmax(axis=1) if scores.ndim == 2 else scores > 0)
 
     def predict_proba(self, X: object) -> Matrix:
-        return np.asarray(expit(np.outer(self.decision_function(X), [-1, 1])))
+        scores = self.decision_function(X)
+        if scores.ndim == 2:
+            return np.asarray(softmax(scores, axis=1))
+        return np.asarray(expit(np.outer(scores, [-1, 1])))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_class = False
+        tags.input_tags.sparse = True
         return tags
 
 
-def _two_classes(y: NDArray[np.generic]) -> NDArray[np.generic]:
+def _classes(y: NDArray[np.generic]) -> NDArray[np.generic]:
     classes = np.unique(y)
-    if len(classes) > 2:
-        check_classification_targets(y)
-        raise InputError("Only binary classification is supported. y has over two classes.")
-    check_classification_targets(classes)  # the same verdict, with no more passes over y
+    # Two classes get the same verdict, with no more passes over y.
+    check_classification_targets(y if len(classes) > 2 else classes)
     if len(classes) < 2:
         raise InputError(f"y has only one class, {classes[0]!r}. It needs two.")
     return classes

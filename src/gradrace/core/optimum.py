@@ -3,9 +3,15 @@
 from dataclasses import dataclass
 from typing import Literal
 
-# On separable and partly separable data the loss is an infimum.
-# A known optimum is one that the model itself states.
-Kind = Literal["known", "finite", "separable", "partly separable", "unconfirmed", "best known"]
+Kind = Literal[
+    "known",  # the model itself states it
+    "finite",
+    "separable",  # then the loss is an infimum, as with the next two
+    "partly separable",
+    "infimum",  # of a loss that is no cross-entropy
+    "unconfirmed",
+    "best known",
+]
 
 
 @dataclass(frozen=True)
@@ -16,6 +22,7 @@ class Optimum:
     decrement: float | None = None
     redundant: tuple[int, ...] = ()  # columns that are combinations of those before them
     collinear: tuple[int, ...] = ()  # columns that so nearly are that a Hessian cannot tell
+    bound: float | None = None  # on the gap that is left, where no Hessian was formed
 
     @property
     def confirmed(self) -> bool:
@@ -27,19 +34,33 @@ class Optimum:
             return f"The optimum is {self.loss:.8g}, as the model states."
         if self.kind == "best known":
             return (
-                f"The best known loss is {self.loss:.6g}, where a pilot's best setting typically "
-                "ends. A run may go lower."
+                f"The best known loss is {self.loss:.6g}, where a pilot's best setting "
+                "typically ends. A run may go lower."
             )
-        evidence = f"gradient norm {self.gradient_norm:.0e}, Newton decrement {self.decrement:.0e}"
+        loss = f"{self.loss:.8g}{self._evidence()}"
         if self.kind == "finite":
-            return f"The optimum is {self.loss:.8g} ({evidence})."
+            return f"The optimum is {loss}."
         if self.kind == "unconfirmed":
-            return (
-                f"The optimum is not confirmed. The least loss found is {self.loss:.8g} "
-                f"({evidence}). Drop nearly collinear columns, or set l2, say l2=0.001."
+            advice = (
+                "On data this large, only a penalty can confirm it. Set or raise l2"
+                if self.decrement is None
+                else "Drop nearly collinear columns, or set l2"
             )
+            return (
+                f"The optimum is not confirmed. The least loss found is {loss}. "
+                f"{advice}, say l2=0.001."
+            )
+        cause = "No" if self.kind == "infimum" else f"The data is {self.kind}, so no"
         return (
-            f"The data is {self.kind}, so no finite optimum exists: the weights grow without end "
-            f"as the loss nears its infimum, {self.loss:.8g} ({evidence}). "
-            "Set l2, say l2=0.001, for a finite optimum."
+            f"{cause} finite optimum exists: the weights grow without end as the loss nears its "
+            f"infimum, {loss}. Set l2, say l2=0.001, for a finite optimum."
         )
+
+    def _evidence(self) -> str:
+        known = {
+            "gradient norm": self.gradient_norm,
+            "Newton decrement": self.decrement,
+            "gap at most": self.bound,
+        }
+        parts = [f"{name} {value:.0e}" for name, value in known.items() if value is not None]
+        return f" ({', '.join(parts)})" if parts else ""

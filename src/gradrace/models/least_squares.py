@@ -1,12 +1,17 @@
 """Linear regression."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+import numpy as np
 
 from gradrace.core.arrays import Vector
 from gradrace.core.kernel import Kernel
+from gradrace.core.optimum import Optimum
 from gradrace.models.kernels.linear import Loss
 from gradrace.models.kernels.products import inner
 from gradrace.models.linear import LinearModel
+
+PERFECT = 1e-24  # of the label's variance: a loss that is all rounding
 
 
 @dataclass(frozen=True, eq=False)
@@ -15,6 +20,7 @@ class LeastSquares(LinearModel):
 
     labels = "numbers"
     takes_sparse = True
+    floor = 0.0
 
     @property
     def kernel(self) -> Kernel:
@@ -22,6 +28,21 @@ class LeastSquares(LinearModel):
 
     def predict(self, w: Vector) -> Vector:
         return self.X @ w
+
+    def _least(self, l2: Vector) -> Optimum:
+        """Solved for a standardized label. The weights scale with it, whatever their penalty."""
+        has_bias = (self.is_bias & (l2 == 0)).any()
+        y = self.y - self.y[0] if has_bias else self.y  # so a constant label is exactly zero
+        unit = float(np.std(y - y[0]) or abs(y[0]) or 1.0)
+        standard = self.on(self.X, (y - has_bias * y.mean()) / unit)
+        found = LinearModel._least(standard, l2)
+        return replace(
+            found,
+            loss=found.loss * unit**2 if found.loss > (found.bound or PERFECT) else 0.0,
+            gradient_norm=found.gradient_norm and found.gradient_norm * unit,
+            decrement=found.decrement and found.decrement * unit,
+            bound=found.bound and found.bound * unit**2,
+        )
 
 
 @inner

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -12,18 +13,30 @@ from gradrace.core.kernel import Kernel
 from gradrace.core.objective import RowCosts
 from gradrace.core.optimum import Optimum
 from gradrace.core.problem import NONLINEARITY, Problem
+from gradrace.datasets.matrix import as_csr, dense
 from gradrace.models.kernels.layouts import transposed_panels
 from gradrace.models.kernels.linear import Loss, linear_kernel
-from gradrace.models.optimum.newton import solve_exactly
+from gradrace.models.optimum.design import Design
+from gradrace.models.optimum.solver import least_loss
 
 UNSCALED = 4.0  # a root mean square that no standardized column has
 SAMPLED_ROWS = 1024  # enough to tell a column's magnitude
-MOST_COLUMNS = 10_000  # among which a constant is looked for
+FEW_COLUMNS = 2000  # whose Gram matrix is quickly solved
+
+
+class Baseline(NamedTuple):
+    """Where the search for the optimum starts. A rough guess will do."""
+
+    scores: Vector  # the best to give every row, one for each output
+    curvature: float  # of a row's loss there
 
 
 @dataclass(frozen=True, eq=False)
 class LinearModel(Problem):
     """Its loss must be convex in the scores. A column of ones has the bias."""
+
+    floor: ClassVar[float] = -math.inf  # no loss is lower
+    is_cross_entropy: ClassVar[bool] = False
 
     @property
     def outputs(self) -> int:
@@ -73,10 +86,18 @@ class LinearModel(Problem):
         """N(0, 0.01²), as in the first post. An unscaled column's weight is divided by its size."""
         return 0.01 / np.tile(self._magnitudes, self.outputs) * random.standard_normal(self.size)
 
+    @cached_property
+    def baseline(self) -> Baseline:
+        return Baseline(np.zeros(self.outputs), 1.0)
+
     def optimum(self, l2: float) -> Optimum | None:
-        if self.lacks("hessian") or self.is_sparse:
+        if not self.kernel.has_hessian:
             return None
-        return solve_exactly(self, self.penalty(l2))[0]
+        return self._least(np.where(self.is_bias[: self.X.shape[1]], 0.0, l2))
+
+    def _least(self, l2: Vector) -> Optimum:
+        """With a penalty for each column."""
+        return least_loss(Design(self, l2))
 
     def trivial_loss(self, l2: float) -> float:
         """The least loss with the same score for every row, as the base rate gives."""
@@ -85,23 +106,27 @@ class LinearModel(Problem):
         return self._trivial_losses[l2]
 
     def _best_constant(self, l2: float) -> float:
-        constant = self.on(np.ones((len(self.y), 1)), self.y)
-        if constant.lacks("hessian") or (w := self._constant_weights()) is None:
+        if not self.kernel.has_hessian or (w := self._constant_weights()) is None:
             return super().trivial_loss(l2)
         # Weights that stand in for a bias are penalized.
-        penalty = l2 * float(w[~self.is_bias] @ w[~self.is_bias])
-        return solve_exactly(constant, np.array([penalty] if penalty else []))[0].loss
+        penalty = np.array([l2 * np.sum(w[~self.is_bias[: len(w)]] ** 2)])
+        ones = np.ones((len(self.y), 1))
+        return self.on(as_csr(ones) if self.is_sparse else ones, self.y)._least(penalty).loss
 
     def _constant_weights(self) -> Vector | None:
         """The weights that give every row a score of 1, as a full set of indicators can."""
-        if self.is_bias.any():
-            return self.is_bias / float(self.is_bias.sum())
-        if self.size > MOST_COLUMNS or self.is_sparse:
-            return None
-        f, gram, w = self.objective(solves=True), self.X.T @ self.X, np.zeros(self.size)
-        for _ in range(2):  # least squares, refined once
-            w += f.solve(gram, (1 - self.X @ w) @ self.X)
-        return w if np.abs(1 - self.X @ w).max() < 1e-4 else None
+        X, ones = self.X, np.ones(len(self.y))
+        if (is_bias := self.is_bias[: X.shape[1]]).any():
+            return is_bias / float(is_bias.sum())
+        if X.shape[1] > FEW_COLUMNS:
+            from scipy.sparse.linalg import lsmr
+
+            w: Vector = lsmr(X, ones, atol=1e-10, btol=1e-10, maxiter=200)[0]
+        else:
+            f, gram, w = self.objective(solves=True), dense(X.T @ X), np.zeros(X.shape[1])
+            for _ in range(2):  # least squares, refined once
+                w += f.solve(gram, (ones - X @ w) @ X)
+        return w if np.abs(ones - X @ w).max() < 1e-4 else None
 
     @cached_property
     def _trivial_losses(self) -> dict[float, float]:

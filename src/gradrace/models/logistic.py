@@ -2,19 +2,18 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from gradrace.core.arrays import Vector
 from gradrace.core.kernel import Kernel
-from gradrace.core.optimum import Optimum
 from gradrace.core.problem import Problem
 from gradrace.models.kernels.exp import exp_negative
 from gradrace.models.kernels.linear import Loss
 from gradrace.models.kernels.products import inner
-from gradrace.models.linear import LinearModel
-from gradrace.models.optimum.newton import solve_exactly
-from gradrace.models.softmax import Softmax
+from gradrace.models.linear import Baseline, LinearModel
+from gradrace.models.softmax import RAREST, Softmax
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +22,7 @@ class Logistic(LinearModel):
 
     exposes_bad_cells = True
     takes_sparse = True
+    is_cross_entropy = True
 
     @classmethod
     def for_classes(cls, classes: int) -> type[Problem]:
@@ -32,18 +32,13 @@ class Logistic(LinearModel):
     def kernel(self) -> Kernel:
         return self.kernel_of(Loss(_slopes, _curvature))
 
-    def optimum(self, l2: float) -> Optimum | None:
-        if self.lacks("hessian") or self.is_sparse:
-            return None
-        return solve_exactly(self, self.penalty(l2), separated(len(self.y)))[0]
+    @cached_property
+    def baseline(self) -> Baseline:
+        share = np.clip(self.y.mean(), RAREST, 1 - RAREST)
+        return Baseline(np.log([share / (1 - share)]), share * (1 - share))
 
     def classify(self, w: Vector) -> Vector:
         return np.asarray(self.X @ w > 0, np.float64)
-
-
-def separated(rows: int) -> float:
-    """A loss below this proves the classes separable, since one misplaced row would cost ln 2."""
-    return math.log(2) / rows
 
 
 @inner

@@ -1,15 +1,17 @@
 """Logistic regression on three classes or more."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from gradrace.core.arrays import Vector
 from gradrace.core.kernel import Kernel
-from gradrace.core.optimum import Optimum
 from gradrace.models.kernels import cross_entropy
 from gradrace.models.kernels.linear import Loss
-from gradrace.models.linear import LinearModel
+from gradrace.models.linear import Baseline, LinearModel
+
+RAREST = 1e-12  # the share to start from, for a class that has no rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,6 +19,7 @@ class Softmax(LinearModel):
     """The mean of log Σₖ exp(x·wₖ) − x·w_y, with a row of weights for each class."""
 
     takes_sparse = True
+    is_cross_entropy = True
 
     @property
     def outputs(self) -> int:
@@ -26,11 +29,11 @@ class Softmax(LinearModel):
     def kernel(self) -> Kernel:
         return self.kernel_of(Loss(cross_entropy.slopes, cross_entropy.curvature))
 
-    def optimum(self, l2: float) -> Optimum | None:
-        return None
-
-    def trivial_loss(self, l2: float) -> float:
-        return entropy(self.y) if self.is_bias.any() else float(np.log(self.classes))
+    @cached_property
+    def baseline(self) -> Baseline:
+        shares = np.bincount(self.y.astype(int), minlength=self.classes) / len(self.y)
+        scores = np.log(np.maximum(shares, RAREST))
+        return Baseline(scores - scores.mean(), 1 / self.classes)
 
     def classify(self, w: Vector) -> Vector:
         return np.asarray((self.X @ self.blocks(w)[0].T).argmax(axis=1), np.float64)

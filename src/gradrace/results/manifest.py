@@ -39,6 +39,7 @@ class Least(TypedDict):
     decrement: float | None
     redundant: Sequence[int]
     collinear: Sequence[int]
+    bound: NotRequired[float | None]
     l2: float
     start: float
     fixed_start: NotRequired[bool]  # whether all runs start at one point, whose loss `start` is

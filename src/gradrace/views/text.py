@@ -17,6 +17,7 @@ LEAST_LOSS = {  # by the kind of optimum
     "finite": "optimum",
     "separable": "infimum",
     "partly separable": "infimum",
+    "infimum": "infimum",
     "bound": "lower bound",  # of a network, in format 1
 }
 

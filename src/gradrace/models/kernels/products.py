@@ -1,24 +1,9 @@
-"""Products of rows with weights. The compiled ones allocate nothing."""
-
-import numpy as np
+"""Products of rows with weights. They allocate nothing."""
 
 from gradrace.compile.jit import SUMS, jitable
 from gradrace.core.arrays import Matrix, Rows, Vector
 
 inner = jitable(fastmath=SUMS, forceinline=True, _nrt=False)
-
-
-def scores(X: Matrix, w: Vector) -> Vector:
-    """X w, where a weight beyond X's columns is an intercept."""
-    columns = X.shape[1]
-    return X @ w[:columns] + float(w[columns:].sum())
-
-
-def with_ones(X: Matrix) -> Matrix:
-    """A copy with a last column for the bias."""
-    wider = np.ones((len(X), X.shape[1] + 1))
-    wider[:, :-1] = X
-    return wider
 
 
 @inner

@@ -1,1 +1,4 @@
-"""The least loss of a model that has a Hessian, found apart from every run."""
+"""The least loss of a linear model, for the gaps of a race and for `LogisticClassifier`.
+
+It is found apart from every run, and races nothing. Start with solver.py.
+"""

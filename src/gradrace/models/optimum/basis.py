@@ -11,8 +11,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import lapack
 
-from gradrace.core.arrays import Matrix, Vector
-from gradrace.core.problem import Problem
+from gradrace.core.arrays import Flags, Matrix, Vector
+from gradrace.core.data import Features
+from gradrace.datasets.matrix import dense
 
 WELL_CONDITIONED = 1e-9  # the reciprocal condition number of a Hessian that can be trusted
 BLOCK_ROWS = 2048
@@ -31,7 +32,7 @@ class Basis:
     """Weights v on the columns `X` score as the weights `to_weights @ v` do on the original."""
 
     X: Matrix
-    penalty: Vector  # l2 for each new weight, or empty
+    l2: Vector  # for each new column
     to_weights: Matrix
     certain: bool  # whether rounding has left every direction enough digits
 
@@ -55,32 +56,30 @@ def is_well_conditioned(H: Matrix) -> bool:
 
 
 class Columns:
-    """The QR factorization of a problem's columns, centred if there is a bias."""
+    """The QR factorization of the columns, centred if there is a bias."""
 
-    def __init__(self, problem: Problem) -> None:
-        self._X, self._is_bias = problem.X, problem.is_bias
-        self._bias = int(self._is_bias.argmax())  # any will do if there is none, as centres are 0
-        largest = np.maximum(self._X.max(axis=0), -self._X.min(axis=0))
+    def __init__(self, X: Features, is_ones: Flags) -> None:
+        rows, width = X.shape
+        self._X, self._is_bias = X, is_ones
+        self._bias = int(is_ones.argmax())  # any will do if there is none, as centres are 0
+        self._units, self._centre = np.ones(width), np.zeros(width)
+        largest = np.max([np.abs(block).max(axis=0) for block in self._blocks()], axis=0)
         self._units = 2.0 ** (np.frexp(largest)[1] - 1)  # dividing by a power of two is exact
-        self._centre = np.zeros(problem.size)
-        if self._is_bias.any():
-            self._centre = np.where(self._is_bias, 0.0, self._X.mean(axis=0) / self._units)
-        self._R = np.empty((0, problem.size))
+        if is_ones.any():
+            self._centre = np.where(is_ones, 0.0, X.mean(axis=0) / self._units)
+        self._R = np.empty((0, width))
         for block in self._blocks():
             self._R = np.asarray(np.linalg.qr(np.vstack([self._R, block]), mode="r"))
-        self._R /= math.sqrt(len(self._X))
+        self._R /= math.sqrt(rows)
         self._unpenalized = self._orthogonalize(self._R)
         self.redundant = self._unpenalized.redundant
         self.collinear = self._unpenalized.collinear
 
     def basis(self, l2: Vector) -> Basis:
-        """The basis in which the Hessian at zero weights, penalty included, is I/4.
-
-        `l2` has the penalty of each original weight, or is empty.
-        """
-        found, penalty = self._unpenalized, np.empty(0)
-        combinations = found.combinations
-        if l2.size:
+        """The basis in which the Hessian at zero weights, penalty included, is about I/4."""
+        found = self._unpenalized
+        combinations, penalty = found.combinations, np.zeros(found.combinations.shape[1])
+        if l2.any():
             roots = np.sqrt(l2) / self._units
             # A column of ones may be penalized, and it takes up the others' centres.
             root_penalty = np.diag(roots)
@@ -96,8 +95,8 @@ class Columns:
 
     def _blocks(self) -> Iterator[Matrix]:
         rows = max(BLOCK_ROWS, 8 * self._X.shape[1])
-        for start in range(0, len(self._X), rows):
-            yield self._X[start : start + rows] / self._units - self._centre
+        for start in range(0, self._X.shape[0], rows):
+            yield dense(self._X[start : start + rows]) / self._units - self._centre
 
     def _orthogonalize(self, R: Matrix) -> Orthogonalized:
         """Gram-Schmidt in the columns' order, the bias first, passing over the redundant ones."""

@@ -1,83 +1,113 @@
-"""The least loss that any optimizer could reach, found apart from every run, with its evidence."""
+"""The optimum to full precision, by Newton's method on columns whose Hessian can be trusted."""
 
 import math
 from dataclasses import replace
 
 import numpy as np
 
-from gradrace.core.arrays import Matrix, Vector
-from gradrace.core.descent import backtrack
-from gradrace.core.objective import Objective
+from gradrace.core.arrays import Flags, Matrix, Vector
 from gradrace.core.optimum import Kind, Optimum
-from gradrace.core.problem import Problem
-from gradrace.core.threads import single_threaded_blas
-from gradrace.models.kernels.products import scores
 from gradrace.models.optimum.basis import Columns, is_well_conditioned
+from gradrace.models.optimum.descent import Descent
+from gradrace.models.optimum.design import Design
+from gradrace.models.optimum.preconditioners import Cholesky
 
-CONVERGED = 1e-9  # squared Newton decrement, about twice the gap that is left
-MOST_STEPS = 200
+MOST_STEPS = 300
+FAR = 1e-6  # a squared decrement
+DEPENDENT = 1e-13  # a share of a column's curvature that rounding could account for
+MOST_CELLS = 2**25  # of a dense basis for sparse columns
+AT_REST = 0.1  # the most that a step changes a score which is not running away
 
 
-def solve_exactly(
-    problem: Problem, penalty: Vector, separated: float = -math.inf
-) -> tuple[Optimum, Vector]:
-    """The optimum and its weights, by Newton's method in a basis where it can be trusted.
-
-    The problem is a linear model's. A loss below `separated` proves that the infimum is 0.
-    """
-    f = problem.objective(solves=True)._replace(penalty=penalty)
-    with single_threaded_blas(), np.errstate(all="ignore"):
-        unpenalized = problem.objective().hessian(np.zeros(problem.size))
-        H = unpenalized + np.diag(penalty) if penalty.size else unpenalized
-        if is_well_conditioned(unpenalized):
-            return _newton(f, H, separated)
-        columns = Columns(problem)
-        all_zero = len(columns.redundant) == problem.size
-        if all_zero or (penalty.size and is_well_conditioned(H)):
-            optimum, w = _newton(f, H, separated)
-            return replace(optimum, redundant=columns.redundant), w
-        basis = columns.basis(penalty)
-        f = problem.on(basis.X, problem.y).objective(solves=True)._replace(penalty=basis.penalty)
-        optimum, v = _newton(f, f.hessian(np.zeros(f.size)), separated)
-    kind = optimum.kind if basis.certain else "unconfirmed"
+def solve_exactly(design: Design) -> tuple[Optimum, Vector]:
+    """The optimum and its weights. The design has no intercept."""
+    model, l2, width = design.model, design.l2, design.width
+    H = design.f._replace(penalty=np.empty(0)).hessian(design.start())
+    gram = H[:width, :width].copy()  # up to a factor, as all rows start with the same scores
+    del H
+    if is_well_conditioned(gram):
+        return _newton(design)
+    columns = Columns(model.X, model.is_bias[:width])
+    kept = np.setdiff1d(np.arange(width), columns.redundant)
+    if not kept.size or (design.is_penalized and is_well_conditioned(gram + np.diag(l2))):
+        optimum, w = _newton(design)
+        return replace(optimum, redundant=columns.redundant), w
+    is_certain = True
+    if model.is_sparse and not l2.any() and is_well_conditioned(gram[np.ix_(kept, kept)]):
+        columns_kept, to_weights = design.on(model.X[:, kept], l2[kept]), np.eye(width)[:, kept]
+        optimum, v = _newton(columns_kept)
+    elif model.is_sparse and math.prod(model.X.shape) > max(MOST_CELLS, 4 * model.X.size):
+        (optimum, v), to_weights, is_certain = _newton(design), np.eye(width), False
+    else:
+        basis = columns.basis(l2)
+        to_weights, is_certain = basis.to_weights, basis.certain
+        optimum, v = _newton(design.on(basis.X, basis.l2))
+    kind = optimum.kind if is_certain or optimum.kind == "separable" else "unconfirmed"
     optimum = replace(optimum, kind=kind, redundant=columns.redundant, collinear=columns.collinear)
-    return optimum, basis.to_weights @ v
+    return optimum, (v.reshape(model.outputs, -1) @ to_weights.T).ravel()
 
 
-def _newton(f: Objective, H: Matrix, separated: float) -> tuple[Optimum, Vector]:
-    """With a line search, from zero weights, whose Hessian is H, until the decrement vanishes."""
-    w = np.zeros(f.size)
-    loss, g = f.loss_grad(w)
-    kind: Kind = "unconfirmed"
-    settled = 0  # two steps more take a finite optimum to full precision
-    for _ in range(MOST_STEPS):
-        step = f.solve(H, g)
-        squared = max(float(g @ step), 0.0)
-        if not math.isfinite(squared):
-            break
-        settled += squared < CONVERGED
+def _newton(design: Design) -> tuple[Optimum, Vector]:
+    """With a line search, until the decrement vanishes."""
+    descent = Descent(design, MOST_STEPS)
+    kind: Kind | None = None
+    squared, settled = 0.0, 0  # two steps more take a finite optimum to full precision
+    while not descent.separated:
+        cholesky = Cholesky(design, design.f.hessian(descent.w), DEPENDENT)
+        step, squared = _step(cholesky, descent.g)
+        settled += squared < descent.tolerance
         if settled == 3:
-            if found := diagnose(f, w, step, loss < separated):
-                kind = found
-                break
-            settled = 0
-        w, loss, g = backtrack(f, w, loss, g, step, 1.0)
-        H = f.hessian(w)
-    least = 0.0 if kind == "separable" else loss
-    return Optimum(least, kind, float(np.linalg.norm(g)), math.sqrt(squared)), w
+            (kind, step), settled = diagnose(descent, step), 0
+        if kind or descent.spent or not np.isfinite(step).all():
+            break
+        descent.search(step)
+        if squared > FAR:  # a large Hessian is worth using more than once
+            any(left < FAR for left in descent.lbfgs(cholesky, min(design.f.size // 100, 10)))
+    return descent.conclude(kind or "unconfirmed", math.sqrt(squared)), descent.w
 
 
-def diagnose(f: Objective, w: Vector, step: Vector, is_separated: bool) -> Kind | None:
-    """What a vanished decrement means, or None if there is more to gain."""
-    if not f.penalty.size and is_separated:
-        return "separable"
+def _step(cholesky: Cholesky, g: Vector) -> tuple[Vector, float]:
+    """Newton's step and its squared decrement. That includes what rounding keeps from the step."""
+    step = cholesky.step(g)
+    return step, max(float(g @ step), 0.0) + np.square(cholesky.unexplained(g)) / DEPENDENT
+
+
+def diagnose(descent: Descent, step: Vector) -> tuple[Kind | None, Vector]:
+    """What a vanished decrement means; or None if there is more to gain, with a step to gain it."""
+    design = descent.design
     # Along a separating direction the loss is flat, yet each step still adds 1 to some scores.
-    at_rest = np.abs(scores(f.data.X, step)) <= 0.1
+    moves, margins = (np.abs(design.margins(each)) for each in (step, descent.w))
+    at_rest = moves <= AT_REST + margins / 1000  # a score that is far out already no longer counts
     if at_rest.all():
-        return "finite"
-    if f.penalty.size or not at_rest.any():
-        return None
-    # A far outlier runs away too, and its curvature hides what the other rows have to gain.
-    others = f._replace(batch=f.batch[at_rest])
-    g, H = others.grad_hessian(w)
-    return "partly separable" if g @ others.solve(H, g) < CONVERGED else None
+        return "finite", step
+    # A far outlier runs away too, and its curvature hides what the others have to gain.
+    g, H = _derivatives(design, descent.w, at_rest)
+    others, squared = _step(Cholesky(design, H, DEPENDENT), g)
+    if squared >= descent.tolerance:
+        is_better = design.f.loss(descent.w - others) < descent.loss
+        return None, others if is_better else step
+    if design.is_penalized:
+        return "finite", step
+    return "partly separable" if design.model.is_cross_entropy else "infimum", step
+
+
+def _derivatives(design: Design, w: Vector, at_rest: Flags) -> tuple[Vector, Matrix]:
+    """The gradient and the Hessian as if the other scores had run away for good."""
+    f, W = design.f, w.reshape(-1, design.width)
+    penalty = np.tile(design.l2, len(W))
+    g, H, places = penalty * w, np.diag(penalty), np.arange(f.size).reshape(W.shape)
+    if not design.is_softmax:
+        at_rest = at_rest & at_rest.all(axis=1, keepdims=True)
+    # Rows that are left with the same classes make a softmax of their own.
+    patterns, groups = np.unique(np.packbits(at_rest, axis=1), axis=0, return_inverse=True)
+    for group in range(len(patterns)):
+        rows = f.batch[groups.ravel() == group]
+        outputs = np.flatnonzero(at_rest[rows[0]])
+        if len(outputs) > design.is_softmax:
+            y = np.searchsorted(outputs, f.data.y).astype(float) if design.is_softmax else f.data.y
+            kept, share = places[outputs].ravel(), len(rows) / f.n
+            part = f._replace(data=f.data._replace(y=y), batch=rows, size=len(kept), penalty=g[:0])
+            g_part, H_part = part.grad_hessian(w[kept])
+            g[kept] += share * g_part
+            H[np.ix_(kept, kept)] += share * H_part
+    return g, H

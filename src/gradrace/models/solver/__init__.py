@@ -1,1 +1,0 @@
-"""The solver of `LogisticClassifier`. It races nothing, and is only meant to be quick."""
