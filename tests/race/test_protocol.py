@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import gradrace
+from gradrace.optimizers.catalog import resolve
 from gradrace.race.terms import LADDER
 from gradrace.views.figures.marks import look
 
@@ -85,6 +86,24 @@ def test_the_report_gives_the_protocol_and_a_command_that_repeats_it(cli, clevel
     assert "already holds these results" in said
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_variant_is_read_as_people_save_it(encoding):
+    Path("it.yml").write_text("name: Größe ${x}\r\nrule: adam\r\neps: 1e-4\r\n", encoding)
+    variant = resolve("it.yml")
+    assert (variant.name, variant.defaults["eps"]) == ("Größe ${x}", 0.0001)
+
+
+def test_a_rule_without_a_step_size_races(cleveland, quick):
+    @gradrace.optimizer
+    def doubled(f, w):
+        return w - 2 * f.grad(w)
+
+    race = gradrace.compare(cleveland, None, [doubled, "gd"], alpha=2, beta=0, **quick)
+    ours, theirs = (runs for _, runs in race.runs.groupby("optimizer"))
+    assert list(ours.updates_to_threshold) == list(theirs.updates_to_threshold)
+    assert ours.alpha.isna().all()
+
+
 def test_variants_never_share_a_look():
     names = [f"Adam {i}" for i in range(8)]
     looks = [look(name, names) for name in [*names, "adam"]]
@@ -126,7 +145,8 @@ def test_an_added_racer_keeps_the_stored_terms(cleveland, monkeypatch, cli):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("", "must name the optimizer that it changes"),
+        ("5", "lines of the form"),
+        ("alpha: 1", "must name the optimizer that it changes"),
         ("- adam", "lines of the form"),
         ("rule: [adam", "line 1"),
         ("rule: adma", "Did you mean 'adam'"),

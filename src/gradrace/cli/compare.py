@@ -27,7 +27,7 @@ from gradrace.race.race import Race
 from gradrace.results.folder import claim
 from gradrace.results.manifest import Manifest, Request
 from gradrace.results.store import DECIDING, Results
-from gradrace.settings.keys import FURTHER, Place, Racing, Tunable
+from gradrace.settings.keys import FURTHER, Place, Racing, Training
 from gradrace.views import terminal
 from gradrace.views.report import NAME
 
@@ -67,7 +67,7 @@ def _pinned(field: Field, config: Config) -> Field:
     """In params.yaml, alpha, beta and batch_size are for training alone. Only typed ones pin."""
     typed, referenced = config.command.overrides, config.composed.referenced
     ours = [*Racing.declared(), *task_keys(config), *Place.declared()]
-    settings = [*Tunable.declared(), *FURTHER, *field.settings, "steps"]
+    settings = [*field.settings, *FURTHER, *(k for k in Training.declared() if k not in ours)]
     dotted = [key for key in typed if key.partition(".")[0] in ("tune", *field.names)]
     config.allow([*ours, "tune", *field.names, *dotted], settings)
     pins = {

@@ -2,15 +2,16 @@
 
 import functools
 import inspect
+import io
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from itertools import dropwhile
 from pathlib import Path
 from typing import Any
 
-from omegaconf import DictConfig, OmegaConf
+import yaml
+from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
-from yaml import YAMLError
 
 from gradrace.compile.user_file import run_file
 from gradrace.errors import InputError, unknown
@@ -39,7 +40,7 @@ def resolve(choice: object, folder: Path = Path()) -> Optimizer:
     file = FOLDER / f"{choice}.yaml"
     if not (isinstance(choice, str) and file.stem == choice and file.is_file()):
         raise unknown("optimizer", choice, [*built_in(), "or the path of a .py or .yaml file"])
-    return _built_in(choice, file.read_text(encoding="utf-8"))
+    return _built_in(choice, file.read_bytes())
 
 
 def members(choice: object) -> list[Optimizer]:
@@ -65,7 +66,8 @@ def resolve_all(choices: Iterable[object]) -> list[Optimizer]:
 def from_config(stem: str, config: Mapping[str, Any], folder: Path = FOLDER) -> Optimizer:
     """From what an optimizer's file holds. Of another's rule, it needs only what differs."""
     settings = dict(config)
-    name, rule = str(settings.pop("name", stem)).strip(), settings.pop("rule", stem)
+    given, rule = settings.pop("name", None), settings.pop("rule", stem)
+    name = stem if given is None else str(given).strip()
     if not (0 < len(name) <= LONGEST_NAME and name.isprintable()):
         raise InputError(f"A name is one line of up to {LONGEST_NAME} characters, unlike {name!r}.")
     if str(rule).endswith(YAML):
@@ -104,23 +106,25 @@ def _from_yaml(path: Path) -> Optimizer:
     if not path.is_file():
         raise InputError(f"There is no optimizer file {str(path)!r}.")
     try:
-        return _variant(_parse(path.read_text(encoding="utf-8-sig")), path.stem, path.parent)
-    except (InputError, YAMLError, OmegaConfBaseException, UnicodeError) as error:
-        cause = str(error).partition("full_key:")[0].replace('in "<unicode string>", ', "at ")
+        return _variant(_parse(path.read_bytes()), path.stem, path.parent)
+    except (InputError, yaml.YAMLError, OmegaConfBaseException) as error:
+        cause = str(error).partition("full_key:")[0].replace('in "<file>", ', "at ")
         raise InputError(f"{path}: {' '.join(cause.split())}") from error
 
 
 @functools.cache
-def _built_in(name: str, text: str) -> Optimizer:
-    return from_config(name, _parse(text))
+def _built_in(name: str, content: bytes) -> Optimizer:
+    return from_config(name, _parse(content))
 
 
-def _parse(text: str) -> Mapping[str, Any]:
-    """By OmegaConf, which reads 1e-4 as a number."""
-    if not isinstance(config := OmegaConf.create(text), DictConfig):
+def _parse(content: bytes) -> Mapping[str, Any]:
+    """By OmegaConf, which reads 1e-4 as a number. A name is text, and never interpolates."""
+    if not isinstance(written := yaml.safe_load(io.BytesIO(content)), dict):
         raise InputError("It must hold lines of the form `key: value`.")
+    config: Any = OmegaConf.load(io.BytesIO(content))
+    config.name = None
     plain: Any = OmegaConf.to_container(config, resolve=True)
-    return dict(plain)
+    return {**plain, "name": written.get("name")}
 
 
 def _from_python(path: Path) -> Optimizer:

@@ -9,7 +9,7 @@ from gradrace.errors import InputError, unknown
 from gradrace.optimizers.catalog import members, resolve_all
 from gradrace.optimizers.optimizer import Optimizer, as_ranges
 from gradrace.runs.task import Task
-from gradrace.settings.keys import FURTHER, OWN_CONDITIONS, Racing, Tunable
+from gradrace.settings.keys import FURTHER, OWN_CONDITIONS, Racing, Training
 
 Find = Callable[[object], list[Optimizer]]  # what a name, a file, `default` or `all` stands for
 
@@ -89,7 +89,7 @@ class Field:
             raise InputError("A race has a budget of work, not of steps. Set budget=500, say.")
         if key in self.settings:
             return
-        if key in (*Tunable.declared(), *FURTHER, *Racing.declared()):
+        if key in (*Training.declared(), *FURTHER):
             raise InputError(f"No racer has {key} as a setting: only {', '.join(self.settings)}.")
         raise unknown("key", key, [*Racing.declared(), "tune", *self.settings])
 
