@@ -104,6 +104,11 @@ def test_a_rule_without_a_step_size_races(cleveland, quick):
     assert ours.alpha.isna().all()
 
 
+def test_the_pipeline_refuses_two_optimizers_of_one_name(cli):
+    Path("twin.yaml").write_text("{name: adam, rule: sgd}")
+    assert "called adam" in cli("reproduce", "pipeline.optimizers=[adam,twin.yaml]", fails=True)
+
+
 def test_variants_never_share_a_look():
     names = [f"Adam {i}" for i in range(8)]
     looks = [look(name, names) for name in [*names, "adam"]]

@@ -70,14 +70,9 @@ def _pinned(field: Field, config: Config) -> Field:
     settings = [*field.settings, *FURTHER, *(k for k in Training.declared() if k not in ours)]
     dotted = [key for key in typed if key.partition(".")[0] in ("tune", *field.names)]
     config.allow([*ours, "tune", *field.names, *dotted], settings)
-    pins = {
-        key: value
-        for key, value in config.composed.values.items()
-        if key not in ours
-        and (
-            (key in typed and key in settings) or (key not in referenced and key in config.further)
-        )
-    }
+    keys = [key for key in typed if key in settings]
+    keys += [key for key in config.further if key not in (*ours, *referenced)]
+    pins = {key: config.composed.values.get(key) for key in keys}
     return field.pinned(pins | config.given_conditions)
 
 

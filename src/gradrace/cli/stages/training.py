@@ -61,7 +61,11 @@ def prepared_task(config: Config, at: Layout) -> Task:
 
 def suitable(config: Config, task: Task) -> list[str]:
     """Those of the pipeline's optimizers that can train this model."""
-    obstacles = {o: task.obstacle(optimizer_named(config, o)) for o in config.pipeline.optimizers}
+    listed = {choice: optimizer_named(config, choice) for choice in config.pipeline.optimizers}
+    names = [optimizer.name for optimizer in listed.values()]
+    if twins := [name for name in names if names.count(name) > 1]:
+        raise InputError(f"Two of pipeline.optimizers are called {twins[0]}. Rename one.")
+    obstacles = {choice: task.obstacle(optimizer) for choice, optimizer in listed.items()}
     if all(obstacles.values()):
         raise InputError(f"{obstacles.popitem()[1]} Add another optimizer to pipeline.optimizers.")
     return [name for name, obstacle in obstacles.items() if not obstacle]
