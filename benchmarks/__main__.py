@@ -2,7 +2,7 @@
 
 import sys
 
-from benchmarks import adam, commands, estimator, newton, tuning, xor
+from benchmarks import adam, commands, estimator, networks, newton, tuning, xor
 
 CASES = {
     "run": adam.one_run,
@@ -10,6 +10,9 @@ CASES = {
     "xor": xor.many_seeds,
     "newton": newton.to_the_optimum,
     "epoch": adam.one_epoch,
+    "softmax": networks.softmax,
+    "mlp": networks.small,
+    "large": networks.large,
     "estimator": estimator.to_the_optimum,
     "tuning": tuning.against_optuna,
     "multirun": commands.multirun,
