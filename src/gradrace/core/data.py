@@ -6,7 +6,7 @@ import numpy as np
 from numba import typeof
 from numpy.typing import NDArray
 
-from gradrace.compile.jit import FLAG, ROWS, always_compiled, jitable, prefetch
+from gradrace.compile.jit import jitable, prefetch
 from gradrace.core.arrays import Integers, Matrix, Rows, Vector
 
 if TYPE_CHECKING:
@@ -45,20 +45,29 @@ def data_of(X: Features, y: Vector) -> Data:
 DATA = typeof(data_of(np.empty((0, 0)), np.empty(0)))
 
 
+@jitable(_nrt=False, forceinline=True)
+def are_in_order(data: Data, rows: Rows) -> bool:
+    """Whether the rows are a stretch of `every`, as the full batch's are."""
+    return bool(rows.ctypes.data == data.every[rows[0] :].ctypes.data)
+
+
 @jitable()
 def gathered(data: Data, rows: Rows) -> tuple[Matrix, Vector]:
-    """These rows of dense data, and their labels. Neighbours are not copied."""
-    if _are_neighbours(rows):
+    """These rows of dense data, and their labels. Rows in order are not copied."""
+    if are_in_order(data, rows):
         return data.X[rows[0] : rows[-1] + 1], data.y[rows[0] : rows[-1] + 1]
     return data.X[rows], data.y[rows]
 
 
-@always_compiled(FLAG(ROWS))
-def _are_neighbours(rows: Rows) -> bool:
-    for i in range(rows.size):  # noqa: SIM110 (Numba has no `all`)
-        if rows[i] != rows[0] + i:
-            return False
-    return True
+@jitable(_nrt=False, forceinline=True)
+def copy_labels(data: Data, rows: Rows, y: Vector) -> None:
+    if are_in_order(data, rows):
+        stretch = data.y[rows[0] :]
+        for i in range(rows.size):  # which vectorizes, unlike the loop below
+            y[i] = stretch[i]
+    else:
+        for i in range(rows.size):
+            y[i] = data.y[rows[i]]
 
 
 @jitable(_nrt=False, forceinline=True)
@@ -66,6 +75,5 @@ def ask_for(data: Data, row: int) -> None:
     """Start to fetch a row of large, dense data. Waiting for each would take most of the time."""
     if data.X.size > CACHED:
         d = data.X.shape[1]
-        prefetch(data.y, row)
         for j in range(0, min(d, 64) + 7, 8):  # the processor follows a longer row by itself
             prefetch(data.X, row * d + min(j, d - 1))

@@ -6,7 +6,7 @@ import numpy as np
 from numba import typeof, types
 from numpy.typing import NDArray
 
-from gradrace.compile.jit import FLAG, INT, always_compiled, jitable
+from gradrace.compile.jit import FLAG, INT, always_compiled, jitable, prefetch
 from gradrace.core.arrays import Integers, Rows
 from gradrace.core.data import AHEAD, DATA, Data, ask_for
 from gradrace.settings.keys import SAMPLINGS
@@ -49,6 +49,7 @@ def draw(sampler: Sampler, data: Data, size: int) -> tuple[int, int]:
             order[i], order[j] = order[j], order[i]
             if i < AHEAD or i >= end:  # a kernel asks for the others
                 ask_for(data, order[i])
+                prefetch(data.y, order[i])
     sampler.position[0] = 0 if sampler.sampling == RANDOM or end == n else end
     return start, end
 

@@ -86,13 +86,19 @@ def _sum_parts(address: int, operations: float, arguments: Arguments) -> float:
     most = min(MOST_PARTS, 2 * operations // LARGE, operations // (PER_SUM * (w.size + H.size)))
     parts = np.array_split(rows, min(len(rows), 2 ** int(np.log2(max(2, most)))))
 
-    def part(rows: Rows) -> tuple[float, Vector, Matrix]:
-        g_part, H_part = np.zeros(g.shape), np.zeros(H.shape)
-        loss = run(address, (data, rows, aligned(scratch.size), w, v, g_part, H_part, with_loss))
-        return loss, g_part, H_part
+    def add(rows: Rows, g: Vector, H: Matrix) -> float:
+        return float(run(address, (data, rows, aligned(scratch.size), w, v, g, H, with_loss)))
 
-    total = 0.0
-    for loss, g_part, H_part in _pool(os.getpid()).map(part, parts):
+    def apart(rows: Rows) -> tuple[float, Vector, Matrix]:
+        g_part, H_part = np.zeros(g.shape), np.zeros(H.shape)
+        return add(rows, g_part, H_part), g_part, H_part
+
+    # This thread takes its turn too, since it is awake already.
+    pool = _pool(os.getpid())
+    given = {i: pool.submit(apart, part) for i, part in enumerate(parts) if i % cores()}
+    total = add(parts[0], g, H)
+    for i in range(1, len(parts)):
+        loss, g_part, H_part = given.pop(i).result() if i in given else apart(parts[i])
         total += loss
         g += g_part
         H += H_part

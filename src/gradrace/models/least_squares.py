@@ -46,7 +46,7 @@ class LeastSquares(LinearModel):
 
 
 @inner
-def _slopes(z: Vector, y: Vector, _: Vector, with_loss: bool) -> float:
+def _slopes(z: Vector, y: Vector, _: Vector, with_loss: bool, with_slopes: bool) -> float:
     loss = 0.0
     for i in range(y.size):
         z[i] -= y[i]

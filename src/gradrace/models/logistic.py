@@ -42,12 +42,12 @@ class Logistic(LinearModel):
 
 
 @inner
-def _slopes(z: Vector, y: Vector, e: Vector, with_loss: bool) -> float:
+def _slopes(z: Vector, y: Vector, e: Vector, with_loss: bool, with_slopes: bool) -> float:
     for i in range(y.size):
         z[i] *= 1 - 2 * y[i]  # now positive where the row is misclassified
         e[i] = exp_negative(-abs(z[i]))
     loss = _softplus_sum(z[: y.size], e) if with_loss else 0.0
-    for i in range(y.size):
+    for i in range(y.size if with_slopes else 0):
         z[i] = (1 - 2 * y[i]) * (1.0 if z[i] > 0 else e[i]) / (1 + e[i])  # σ − y
     return loss
 

@@ -12,7 +12,7 @@ from gradrace.models.kernels.products import inner
 
 
 @shared
-def slopes(Z: Vector, y: Vector, P: Vector, with_loss: bool) -> float:
+def slopes(Z: Vector, y: Vector, P: Vector, with_loss: bool, with_slopes: bool) -> float:
     """Return the summed loss. P gets the probabilities, and Z those less the one-hot labels."""
     n, stride = y.size, padded(y.size)
     _subtract_largest(Z, P[:stride])
@@ -30,6 +30,8 @@ def slopes(Z: Vector, y: Vector, P: Vector, with_loss: bool) -> float:
             sums[i] += p[i]
     if with_loss:
         loss += _sum_of_logarithms(sums[:n])
+    if not with_slopes:
+        return loss
     for i in range(stride):
         sums[i] = 1 / sums[i]
     for start in range(0, P.size, stride):

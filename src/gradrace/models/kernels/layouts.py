@@ -12,7 +12,7 @@ import numpy as np
 
 from gradrace.compile.lapack import AS_IS, LOWER, dsyrk
 from gradrace.core.arrays import Matrix, Rows, Vector, aligned
-from gradrace.core.data import AHEAD, Data, ask_for
+from gradrace.core.data import AHEAD, CACHED, Data, are_in_order, ask_for
 from gradrace.models.kernels.matrices import add_product, gather, padded, transpose
 from gradrace.models.kernels.products import add_combination, add_dots, inner, total
 
@@ -40,9 +40,8 @@ def transposed_panels(X: Matrix) -> Matrix:
 
 @inner
 def _has_panel(data: Data, rows: Rows) -> bool:
-    """Only the full batch's rows lie in `every`. A thread's share may start inside a panel."""
-    is_of_all = rows.ctypes.data == data.every[rows[0] :].ctypes.data
-    return bool(data.panels.size > 0 and is_of_all and rows[0] % BLOCK == 0)
+    """A thread's share of the rows may start inside a panel."""
+    return data.panels.size > 0 and are_in_order(data, rows) and rows[0] % BLOCK == 0
 
 
 @inner
@@ -51,11 +50,13 @@ def _row_scores(data: Data, rows: Rows, w: Vector, z: Vector, room: Vector) -> N
     if _has_panel(data, rows):
         add_combination(data.panels[rows[0] // BLOCK], data.every, w[:columns], z)
     else:
-        for start in range(0, rows.size, AHEAD):
-            end = start + AHEAD
-            for row in rows[end : end + AHEAD]:
+        # Scattered rows are asked for a few at a time, since the processor's queue is short.
+        is_scattered = data.X.size > CACHED and not are_in_order(data, rows)
+        size = 4 if is_scattered else BLOCK
+        for start in range(0, rows.size, size):
+            for row in rows[start + AHEAD : start + AHEAD + size * is_scattered]:
                 ask_for(data, row)
-            add_dots(data.X, rows[start:end], w[:columns], z[start:end])
+            add_dots(data.X, rows[start : start + size], w[:columns], z[start : start + size])
     if data.intercept:
         for i in range(z.size):
             z[i] += w[columns]

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from gradrace.core.arrays import Matrix, Rows, Vector
-from gradrace.core.data import Data
+from gradrace.core.data import Data, copy_labels
 from gradrace.core.kernel import Kernel
 from gradrace.core.objective import clear
 from gradrace.models.kernels.layouts import BLOCK, DENSE, SPARSE, TILED, Layout
@@ -19,9 +19,9 @@ TILED_BLOCK = 64  # rows
 class Loss(NamedTuple):
     """Z and P have a padded row for each output, with a number for each label in y."""
 
-    # (Z, y, P, with_loss) → the summed loss. It turns the scores Z into the loss's derivatives by
-    # them, and leaves in P what `curvature` needs.
-    slopes: Callable[[Vector, Vector, Vector, bool], float]
+    # (Z, y, P, with_loss, with_slopes) → the summed loss. It turns the scores Z into the loss's
+    # derivatives by them, and leaves in P what `curvature` needs.
+    slopes: Callable[[Vector, Vector, Vector, bool, bool], float]
     # (P, j, k, c) → a sign, and in c each row's second derivative by outputs j and k, without it.
     curvature: Callable[[Vector, int, int, Vector], float]
 
@@ -58,11 +58,10 @@ def _function(loss: Loss, layout: Layout) -> Callable[..., float]:
             block = rows[start : start + size]
             n, stride = block.size, padded(block.size)
             y, c, Z, P, change, room = _parts(scratch, n, outputs)
+            copy_labels(data, block, y)
             clear(Z)
             add_scores(data, block, w, Z, room)
-            for i in range(n):
-                y[i] = data.y[block[i]]
-            total += slopes(Z, y, P, with_loss)
+            total += slopes(Z, y, P, with_loss, g.size + H.size > 0)
             if v.size:
                 clear(change)
                 add_scores(data, block, v, change, room)

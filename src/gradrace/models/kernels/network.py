@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from gradrace.core.arrays import Integers, Matrix, Rows, Vector
-from gradrace.core.data import Data
+from gradrace.core.data import Data, copy_labels
 from gradrace.core.kernel import Kernel
 from gradrace.core.objective import clear
 from gradrace.models.kernels import cross_entropy
@@ -53,8 +53,7 @@ def _function(is_tanh: bool) -> Callable[..., float]:
             block = rows[start : start + BLOCK]
             top = _layer(widths, last, block.size)
             y, X, flipped, a, blame, d_a, d_blame = _parts(scratch, top)
-            for i in range(block.size):
-                y[i] = data.y[block[i]]
+            copy_labels(data, block, y)
             gather(data, block, X)
             transpose(X, block.size, widths[0], a)
 
@@ -69,7 +68,7 @@ def _function(is_tanh: bool) -> Callable[..., float]:
                 if v.size and k < last:
                     _through_units(a, d_a, layer.own, layer.end, is_tanh)
             P = a[top.own : top.end]
-            loss += cross_entropy.slopes(blame[top.own : top.end], y, P, with_loss)
+            loss += cross_entropy.slopes(blame[top.own : top.end], y, P, with_loss, g.size > 0)
             if v.size:
                 _through_softmax(P, d_a[top.own :], d_blame[top.own :], block.size)
 
