@@ -8,6 +8,7 @@ from dataclasses import replace
 from itertools import dropwhile
 from pathlib import Path
 from typing import Any
+from unicodedata import category
 
 import yaml
 from omegaconf import OmegaConf
@@ -67,8 +68,8 @@ def from_config(stem: str, config: Mapping[str, Any], folder: Path = FOLDER) -> 
     """From what an optimizer's file holds. Of another's rule, it needs only what differs."""
     settings = dict(config)
     given, rule = settings.pop("name", None), settings.pop("rule", stem)
-    name = stem if given is None else str(given).strip()
-    if not (0 < len(name) <= LONGEST_NAME and name.isprintable()):
+    name = stem if given is None else " ".join(str(given).split())
+    if not 0 < len(name) <= LONGEST_NAME or "Cc" in map(category, name):  # a control character
         raise InputError(f"A name is one line of up to {LONGEST_NAME} characters, unlike {name!r}.")
     if str(rule).endswith(YAML):
         raise InputError(f"{name}'s rule must be a built-in optimizer or a .py file, not {rule}.")
