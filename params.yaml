@@ -27,6 +27,8 @@ seed: 0
 init: normal # or zeros
 sampling: shuffle # or random, ordered
 schedule: constant # or inverse_sqrt, cosine
+warmup: 0 # updates in which alpha rises, before the schedule
+clip: null # the largest norm of a gradient
 score_every: null
 stop: false # true ends a run at the threshold
 

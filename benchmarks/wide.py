@@ -11,7 +11,7 @@ import pandas as pd
 
 import gradrace
 from benchmarks import inputs
-from gradrace.settings.field import built_in
+from gradrace.settings.field import default_field
 from gradrace.units import in_seconds
 
 SHAPES = ((30, 5), (5000, 500), (10**5, 50))
@@ -29,7 +29,7 @@ def seconds(run: Callable[[], Any], repeats: int = 3) -> float:
 def measure(X: Any, y: Any, folder: Path) -> dict[str, float]:
     times = {
         f"`fit`, {name}, 100 updates": seconds(partial(gradrace.fit, X, y, name, steps=100))
-        for name in built_in()
+        for name in default_field()
     }
     for stepper in ("GradientDescentOptimizer", "NewtonOptimizer", "AdamOptimizer"):
         step = getattr(gradrace, stepper)(gradrace.LogisticRegression(seed=0)).step

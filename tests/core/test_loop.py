@@ -13,6 +13,8 @@ from gradrace.runs.grid import make_job
 from gradrace.settings.field import built_in
 from gradrace.settings.keys import Conditions
 
+ON_VECTORS = [name for name in built_in() if "matrices" not in resolve(name).step.needs]
+
 
 def one_weight_per_row(rows):
     """Row i is wrong by weight i, whichever its class, and so moves only that weight."""
@@ -76,20 +78,27 @@ def test_a_run_stops_at_the_threshold_only_if_asked(cleveland):
 @given(
     arrays(float, (6, 3), elements=st.floats(allow_nan=False, allow_infinity=False)),
     arrays(bool, 6).filter(lambda y: y.any() and not y.all()),
-    st.sampled_from(built_in()),
+    st.sampled_from(ON_VECTORS),
 )
 def test_finite_data_gives_a_finite_loss_or_diverges(X, y, name):
     run = gradrace.fit(X, y, optimizer=name, steps=20)
     assert np.isfinite(run.loss) or run.status == "diverged"
 
 
-@given(st.integers(0, 999), st.integers(30, 600), st.sampled_from(built_in()))
+@given(st.integers(0, 999), st.integers(30, 600), st.sampled_from(ON_VECTORS))
 def test_row_order_does_not_change_full_batch_results(noisy, seed, rows, name):
     X, y = noisy(rows, 3, seed)
     order = np.random.default_rng(seed).permutation(rows)
     keys = {"optimizer": name, "batch_size": "full", "steps": 5}
     ours, theirs = gradrace.fit(X, y, **keys), gradrace.fit(X[order], y[order], **keys)
     np.testing.assert_allclose(ours.losses, theirs.losses, rtol=1e-9)
+
+
+def test_differences_that_stand_in_for_a_hessian_are_not_clipped(cleveland):
+    f, w = Logistic(cleveland.X, cleveland.y).objective(), np.ones(14)
+    clipped = f._replace(has_hvp=False, clip=0.01)
+    assert np.linalg.norm(clipped.grad(w)) == pytest.approx(0.01, rel=1e-4)
+    np.testing.assert_allclose(clipped.hvp(w, w), f.hessian(w) @ w, atol=1e-8)
 
 
 def run_by_work(problem, name, checkpoints, **limits):

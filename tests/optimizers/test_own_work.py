@@ -2,7 +2,6 @@
 
 import inspect
 import re
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -58,6 +57,9 @@ FREE_WORK = {
     "g = np.outer(g, g) @ g": r"builds a matrix .*line 6",
     "g = (np.eye(d) + S.T @ S) @ g": "builds a matrix",
     BFGS: "builds a matrix",
+    "G = f.matrices(g)[0]\nfor _ in range(9):\n G = G @ G.T @ G": r"line 8\).* f\.charge",
+    "f.charge(100)\ng = np.outer(g, g) @ g": "more arithmetic",
+    "g = g + f.full.X[0]": r"reads f\.X",
     "g = pairs(g)": r"more arithmetic by itself \(own.py, line 9\)",
     "for i in range(d):\n for j in range(i):\n  g[i] += m[j]": "more arithmetic",
     "for i in range(d):\n m[i] = g @ w": "more arithmetic",
@@ -107,6 +109,9 @@ def test_a_rule_that_never_calls_the_objective_is_found(verdict):
         "while f.loss(w - alpha * g) > f.loss(w):\n alpha /= 2",
         "while True:\n if np.abs(g).max() < 1e9:\n  break\n g = g / 2",
         "g = g.reshape(2, 7).ravel()",
+        "g = f.full.grad(w) + f.hvp(w, g) * len(f.rows) / f.n + f.row(f.rows[0]).grad(w)",
+        "for G in f.blocks(g):\n G /= np.linalg.norm(G, axis=-1, keepdims=True)",
+        "f.charge(3 * d * d)\ng = np.outer(g, g) @ g",
     ],
 )
 def test_ordinary_arithmetic_is_ranked(verdict, body):
@@ -116,7 +121,16 @@ def test_ordinary_arithmetic_is_ranked(verdict, body):
 @pytest.mark.parametrize("name", [*built_in(), "examples/lion.py"])
 def test_the_built_in_rules_would_be_ranked_as_a_users(cleveland, root, name):
     rule = resolve(root / name if name.endswith(".py") else name)
-    assert Task(cleveland).admit(replace(rule, own=True)).uncounted is None
+    assert why_uncounted(rule, Task(cleveland).problem) is None
+
+
+def test_a_table_is_paid_for_only_at_the_batchs_rows(cleveland):
+    @gradrace.optimizer(shapes={"table": ("rows", "weights")})
+    def sag(f, w, table, alpha=0.1):
+        table[f.rows] = f.grad(w)
+        return w - alpha * table.mean(axis=0), table
+
+    assert "more arithmetic" in why_uncounted(sag, Task(cleveland).problem)
 
 
 def test_rules_are_counted_on_all_that_the_objective_offers():

@@ -9,6 +9,7 @@ from gradrace.optimizers.catalog import resolve
 from gradrace.settings.field import built_in
 
 OPTIMUM = 0.35759894037235
+ON_VECTORS = [name for name in built_in() if "matrices" not in resolve(name).step.needs]
 # What torch.optim 2.13 gives after 1, 2, 10, 50 and 100 updates, from zeros, on rows in order.
 TORCH = [
     (
@@ -60,10 +61,21 @@ TORCH = [
         [0.545067729866, 0.503798136468, 0.41468011777, 0.371298252423, 0.363794857213],
     ),
 ]
+# The same from optax 0.2.9's schedule_free_adamw, at its weights for evaluation.
+OPTAX = [
+    (
+        {"optimizer": "schedule_free"},
+        [0.545067735992, 0.513687848629, 0.408264466738, 0.359311231677, 0.358153747323],
+    ),
+    (
+        {"optimizer": "schedule_free", "warmup": 10},
+        [0.674705955205, 0.6510111779, 0.438549339738, 0.360946192318, 0.358009296814],
+    ),
+]
 
 
-@pytest.mark.parametrize(("keys", "losses"), TORCH)
-def test_rules_match_torch(cleveland, keys, losses):
+@pytest.mark.parametrize(("keys", "losses"), TORCH + OPTAX)
+def test_rules_match_torch_and_optax(cleveland, keys, losses):
     run = gradrace.fit(cleveland, steps=100, init="zeros", sampling="ordered", **keys)
     np.testing.assert_allclose(run.losses[[1, 2, 10, 50, 100]], losses, rtol=0, atol=1e-9)
 
@@ -74,13 +86,13 @@ def test_newton_reaches_the_posts_threshold(cleveland, alpha, updates):
     assert run.updates_to_threshold == updates
 
 
-@pytest.mark.parametrize("name", built_in())
+@pytest.mark.parametrize("name", ON_VECTORS)
 def test_every_optimizer_nears_the_optimum(cleveland, name):
     run = gradrace.fit(cleveland, optimizer=name, schedule="cosine", steps=3000)
     assert OPTIMUM - 1e-12 < run.loss < OPTIMUM + 1e-4
 
 
-@pytest.mark.parametrize("name", built_in())
+@pytest.mark.parametrize("name", ON_VECTORS)
 def test_compiled_rules_match_their_numpy(cleveland, name):
     plain = replace(resolve(name), compiled=False)
     ours, theirs = (gradrace.fit(cleveland, optimizer=o, steps=8) for o in (name, plain))
@@ -88,7 +100,7 @@ def test_compiled_rules_match_their_numpy(cleveland, name):
 
 
 @pytest.mark.filterwarnings("ignore:'C' was deprecated")  # its successor is not in every version
-@pytest.mark.parametrize("name", ["newton", "newton_ls", "lbfgs", "nesterov"])
+@pytest.mark.parametrize("name", ["newton", "newton_ls", "newton_cg", "lbfgs", "nesterov"])
 @pytest.mark.parametrize("l2", [0, 0.05])
 def test_the_solution_matches_scikit_learn(cleveland, name, l2):
     X, y = cleveland.X, cleveland.y
@@ -134,6 +146,30 @@ def test_cosine_schedule():
     X, y = [[1], [-1]], [0, 1]
     run = gradrace.fit(X, y, optimizer="gd", alpha=1, init=[50], steps=4, schedule="cosine")
     np.testing.assert_allclose(-np.diff(run.losses), (1 + np.cos(np.pi * np.arange(4) / 4)) / 2)
+
+
+@pytest.mark.parametrize(
+    ("schedule", "after"),
+    [("constant", [1, 1, 1]), ("inverse_sqrt", [1, 2**-0.5, 3**-0.5]), ("cosine", [1, 0.75, 0.25])],
+)
+def test_the_schedule_starts_after_the_warm_up(schedule, after):
+    keys = {"alpha": 1, "init": [50], "steps": 7, "warmup": 4, "schedule": schedule}
+    run = gradrace.fit([[1], [-1]], [0, 1], optimizer="gd", **keys)
+    np.testing.assert_allclose(-np.diff(run.losses), [0.25, 0.5, 0.75, 1, *after])
+
+
+@pytest.mark.parametrize("name", ["gd", "lbfgs"])
+def test_clipping_shortens_only_a_longer_gradient(name):
+    keys = {"optimizer": name, "alpha": 1}
+    assert moves(4.0, 1, clip=0.5, **keys) == pytest.approx([0.5])
+    assert moves(4.0, 1, clip=5, **keys) == moves(4.0, 1, **keys)
+
+
+@pytest.mark.parametrize("name", ["newton_ls", "newton_cg", "lbfgs"])
+def test_a_line_search_still_descends_to_the_optimum_when_clipped(cleveland, name):
+    run = gradrace.fit(cleveland, optimizer=name, clip=0.05, steps=100)
+    assert np.diff(run.losses).max() < 1e-12
+    assert run.loss == pytest.approx(OPTIMUM, abs=1e-12)
 
 
 def test_newton_overshoots_and_the_line_search_does_not():

@@ -21,8 +21,13 @@ LOGIC = (np.bitwise_and, np.bitwise_or, np.logical_and, np.logical_or, np.logica
 
 
 class Argument(NamedTuple):
-    source: str  # the expression that reads it
+    source: str  # the expression that reads it, or that a result is written to
     is_integer: bool
+    per_weight: bool
+
+    @property
+    def element(self) -> str:
+        return f"{self.source}[i]" if self.per_weight else self.source
 
 
 @dataclass
@@ -84,20 +89,18 @@ def _kind(ufunc: np.ufunc, inputs: tuple[Any, ...]) -> type:
 
 
 def fuse(
-    rule: Callable[..., Any], arguments: dict[str, Argument], state: list[str]
+    rule: Callable[..., Any], arguments: dict[str, Argument], targets: list[Argument]
 ) -> list[str] | None:
     """The body of a step, or None. `arguments` are the rule's after `f` and `w`."""
     if not _only_arithmetic(rule, set()):
         return None
     listing = Listing()
-    w = Symbol(listing, "old[0, 0, i]", per_weight=True)
+    w = Symbol(listing, "old[0, i]", per_weight=True)
     g = Symbol(listing, "g[i]", per_weight=True)
-    symbols = {}
-    for name, (source, is_integer) in arguments.items():
-        if name in state:
-            symbols[name] = Symbol(listing, f"old[{state.index(name)}, 0, i]", per_weight=True)
-        else:
-            symbols[name] = Symbol(listing, source, False, int if is_integer else float)
+    symbols = {
+        name: Symbol(listing, each.element, each.per_weight, int if each.is_integer else float)
+        for name, each in arguments.items()
+    }
     gradients_at: list[Symbol] = []
 
     def grad(at: Symbol) -> Symbol:
@@ -109,17 +112,19 @@ def fuse(
     except (TypeError, AttributeError):
         return None
     results = results if isinstance(results, tuple) else (results,)
-    all_vectors = all(isinstance(result, Symbol) and result.per_weight for result in results)
+    forms = [result.per_weight if isinstance(result, Symbol) else None for result in results]
     one_gradient_at_w = len(gradients_at) == 1 and gradients_at[0] is w
-    if len(results) != len(state) or not all_vectors or not one_gradient_at_w:
+    if forms != [target.per_weight for target in targets] or not one_gradient_at_w:
         return None
-    stores = [f"new[{k}, 0, i] = {result!r}" for k, result in enumerate(results)]
+    for target, result in zip(targets, results, strict=True):
+        lines = listing.in_loop if target.per_weight else listing.before_loop
+        lines.append(f"{target.element} = {result!r}")
     return [
         "g = f.gradient",
-        "evaluate(f, old[0, 0], g, False)",
+        "evaluate(f, old[0], g, False)",
         *listing.before_loop,
         "for i in range(g.size):",
-        *(f"    {line}" for line in listing.in_loop + stores),
+        *(f"    {line}" for line in listing.in_loop),
     ]
 
 

@@ -25,7 +25,7 @@ from gradrace.errors import InputError
 F = TypeVar("F", bound=Callable[..., Any])
 
 FLOAT, INT, FLAG = types.float64, types.int64, types.boolean
-VECTOR, MATRIX, STACK = FLOAT[::1], FLOAT[:, ::1], FLOAT[:, :, ::1]
+VECTOR, MATRIX = FLOAT[::1], FLOAT[:, ::1]
 ROWS = types.int32[::1]
 
 # Sums may be reordered, so that they vectorize. Full `fastmath` would remove the checks for NaN.

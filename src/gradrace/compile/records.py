@@ -2,14 +2,24 @@
 
 import functools
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numba import types
-from numba.extending import models, overload, overload_attribute, overload_method, register_model
+from numba.core.imputils import impl_ret_borrowed
+from numba.extending import (
+    intrinsic,
+    models,
+    overload,
+    overload_attribute,
+    overload_method,
+    register_model,
+)
 from numpy.typing import NDArray
 
 from gradrace.compile.jit import MATRIX, OPTIONS, VECTOR
+
+Record = TypeVar("Record")
 
 
 class RecordType(types.NamedTuple):  # type: ignore[misc]
@@ -32,6 +42,24 @@ def _offer(name: str, member: Any) -> None:
     offer = overload_attribute if is_property else overload_method
     same_signature = functools.wraps(function)(lambda *_: function)
     offer(RecordType, name, jit_options=OPTIONS)(same_signature)
+
+
+def with_methods(record: Record, like: Record) -> Record:
+    """A named tuple that is made in compiled code has no methods, until it gets another's type."""
+    return record
+
+
+def _retype(_: Any, record: Any, like: Any) -> Any:
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        return impl_ret_borrowed(context, builder, like, values[0])
+
+    return (like(record, like), generate) if record.types == like.types else None
+
+
+retype = intrinsic(_retype)
+overload(with_methods, inline="always", strict=False)(
+    lambda record, like: lambda record, like: retype(record, like)
+)
 
 
 def plain(array: NDArray[np.float64]) -> NDArray[np.float64]:

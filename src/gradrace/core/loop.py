@@ -13,7 +13,6 @@ from gradrace.core.sampling import Sampler, draw, restart
 from gradrace.settings.keys import SCHEDULES
 
 CONSTANT, INVERSE_SQRT = map(SCHEDULES.index, ("constant", "inverse_sqrt"))
-PER_NUMBER = 4  # operations charged to an update for each number in the weights and the state
 
 
 class Plan(NamedTuple):
@@ -26,9 +25,10 @@ class Plan(NamedTuple):
     stop_below: float
     patience: float  # a run ends once it has stayed below until this multiple of its arrival
     cap: float  # from this checkpoint on, a run ends as soon as it is above
+    warmup: int  # updates, before the schedule starts
     schedule: int
     has_alpha: bool  # whether the rule has a step size, which is then its first setting
-    state_size: int  # how many numbers the weights and the state hold
+    scored_slab: int  # which of the rule's vectors a run is scored at, and ends at
     uncounted: bool  # whether an update is charged a gradient, whatever the rule asked for
     halt: Integers  # another thread sets its one element to end the call
 
@@ -57,8 +57,9 @@ class Trace(NamedTuple):
 class Workspace(NamedTuple):
     """Working memory. The loop allocates nothing, so it goes without reference counts."""
 
-    state: Matrix  # a slab for the weights, then one for each of the rule's variables
+    state: Matrix  # a slab for the weights, then one for each of the rule's vectors and numbers
     spare: Matrix  # takes the rule's results, which may be views of its arguments
+    arrays: Vector  # its state of other shapes, which is never copied
     settings: Vector
     counts: Vector
 
@@ -77,10 +78,10 @@ def loop(
     for run in range(runs.seeds.size):
         state, spare, counts = workspace.state, workspace.spare, workspace.counts
         w, batch_size = trace.w[run], min(runs.batch_sizes[run], f.batch.size)
-        _start(workspace, w, runs.settings[run])
+        _start(workspace, w, runs.settings[run], plan.scored_slab)
         np.random.seed(runs.seeds[run])  # noqa: NPY002 (for rules that draw noise)
         restart(sampler, runs.seeds[run], batch_size < f.batch.size)
-        t, spent, snapshot = 0, 0.0, 0
+        t, spent, spent_warming, snapshot = 0, 0.0, 0.0, 0
         t_of_w = t_of_loss = -1
         loss, below_since = math.nan, math.inf
 
@@ -89,7 +90,7 @@ def loop(
             while True:
                 # An update's work is known only afterwards, so any may be the last that counts.
                 if spent == checkpoint or (plan.by_work and spent < checkpoint):
-                    _copy(state[0, 0], w)
+                    _copy(state[plan.scored_slab], w)
                     _copy(counts, trace.counts[run])
                     t_of_w = t
                 if spent >= checkpoint:
@@ -98,12 +99,14 @@ def loop(
                     return
                 t += 1
                 if plan.has_alpha:
-                    factor = _schedule(plan.schedule, t, spent / plan.checkpoints[-1])
+                    factor = _step_factor(plan, t, spent, spent_warming)
                     workspace.settings[0] = runs.settings[run, 0] * factor
                 batch = _batch(f, sampler, batch_size, counts)
-                _update(step, batch, t, state, spare, workspace.settings, plan)
+                _update(step, batch, t, state, spare, workspace, plan)
                 state, spare = spare, state
                 spent = counts[OPERATIONS] / unit if plan.by_work else float(t)
+                if t <= plan.warmup:
+                    spent_warming = spent
 
             if plan.scored and t_of_loss != t_of_w:
                 loss, t_of_loss = evaluate(f, w, w[:0], True), t_of_w
@@ -121,15 +124,15 @@ def loop(
 
 @jitable(_nrt=False, forceinline=True)
 def _update(
-    step: Entry, batch: Objective, t: int, old: Matrix, new: Matrix, settings: Vector, plan: Plan
+    step: Entry, f: Objective, t: int, old: Matrix, new: Matrix, room: Workspace, plan: Plan
 ) -> None:
     """Make one update, and charge for the rule's own arithmetic. The objective counts the rest."""
-    before = batch.counts[OPERATIONS]
-    call(step, (batch, t, old, new, settings))
+    before = f.counts[OPERATIONS]
+    own = call(step, (f, t, old, new, room.arrays, room.settings))
     if plan.uncounted:
-        one_gradient = batch.batch.size * batch.costs.gradient
-        batch.counts[OPERATIONS] = max(batch.counts[OPERATIONS], before + one_gradient)
-    batch.counts[OPERATIONS] += PER_NUMBER * plan.state_size
+        one_gradient = f.batch.size * f.costs.gradient
+        f.counts[OPERATIONS] = max(f.counts[OPERATIONS], before + one_gradient)
+    f.counts[OPERATIONS] += own
 
 
 @jitable(_nrt=False, forceinline=True)
@@ -150,23 +153,27 @@ def _batch(f: Objective, sampler: Sampler, size: int, counts: Vector) -> Objecti
     return on_rows(f, rows, counts)
 
 
-@jitable()
-def _schedule(schedule: int, t: int, progress: float) -> float:
-    """The factor on α."""
-    if schedule == CONSTANT:
+@jitable(_nrt=False, forceinline=True)
+def _step_factor(plan: Plan, t: int, spent: float, spent_warming: float) -> float:
+    """The factor on α. The schedule runs over what the warm-up leaves of the budget."""
+    if t <= plan.warmup:
+        return t / plan.warmup
+    if plan.schedule == CONSTANT:
         return 1.0
-    if schedule == INVERSE_SQRT:
-        return 1 / math.sqrt(t)
+    if plan.schedule == INVERSE_SQRT:
+        return 1 / math.sqrt(t - plan.warmup)
+    progress = (spent - spent_warming) / (plan.checkpoints[-1] - spent_warming)
     return (1 + math.cos(math.pi * progress)) / 2
 
 
 @jitable(_nrt=False)
-def _start(workspace: Workspace, w: Vector, settings: Vector) -> None:
-    for variable in range(len(workspace.state)):
-        for row in range(workspace.state.shape[1]):
-            clear(workspace.state[variable, row])
+def _start(workspace: Workspace, w: Vector, settings: Vector, scored_slab: int) -> None:
+    for slab in range(len(workspace.state)):
+        clear(workspace.state[slab])
+    clear(workspace.arrays)
     clear(workspace.counts)
-    _copy(w, workspace.state[0, 0])
+    _copy(w, workspace.state[0])
+    _copy(w, workspace.state[scored_slab])
     _copy(settings, workspace.settings)
 
 

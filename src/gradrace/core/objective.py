@@ -21,7 +21,7 @@ from gradrace.compile.jit import (
     call,
     jitable,
 )
-from gradrace.compile.records import plain, record_type
+from gradrace.compile.records import plain, record_type, with_methods
 from gradrace.core.arrays import Integers, Matrix, Rows, Vector
 from gradrace.core.blocks import matrices, split, unpacked
 from gradrace.core.data import DATA, Data, gathered
@@ -174,7 +174,7 @@ OBJECTIVE = record_type(
 @jitable(forceinline=True)
 def on_rows(f: Objective, rows: Rows, counts: Vector) -> Objective:
     """Compiled code has no `_replace`."""
-    return Objective(
+    changed = Objective(
         kernel=f.kernel,
         shared_kernel=f.shared_kernel,
         solver=f.solver,
@@ -192,6 +192,7 @@ def on_rows(f: Objective, rows: Rows, counts: Vector) -> Objective:
         sampled=rows.size < f.data.y.size,
         clip=f.clip,
     )
+    return with_methods(changed, f)
 
 
 @jitable(forceinline=True)

@@ -3,12 +3,13 @@
 import functools
 import inspect
 import pickle
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 from gradrace.compile.shipping import dumps
 from gradrace.errors import InputError, unknown
+from gradrace.optimizers.declared import Axes, PerBlock, Start, declare
 from gradrace.optimizers.step import Step
 from gradrace.settings.field import built_in
 from gradrace.settings.keys import OWN_CONDITIONS, Groups, Place, Training, Tunable, check
@@ -115,16 +116,31 @@ def _range(name: str, key: str, ends: object, defaults: Mapping[str, Value]) -> 
 
 
 def optimizer(
-    rule: Any = None, *, batch_size: int | str = "full", tune: Ranges | None = None
+    rule: Any = None,
+    *,
+    batch_size: int | str = "full",
+    tune: Ranges | None = None,
+    needs: str | Iterable[str] | None = None,
+    shapes: Mapping[str, Axes | PerBlock] | None = None,
+    start: Mapping[str, Start] | None = None,
+    scored: str = "w",
 ) -> Any:
     """Make an optimizer of the decorated rule. Its arguments with defaults are its settings.
 
     Without `tune`, a race tunes any α from a hundredth of its default to a hundred times it.
+    docs/optimizers.md explains the other options.
     """
-    if rule is None:
-        return functools.partial(optimizer, batch_size=batch_size, tune=tune)
-    if not inspect.isfunction(rule):
-        raise InputError(f"{DECORATOR} goes on a plain function, and its options are keywords.")
+    marked = declare(needs, shapes, start, scored)
+
+    def decorate(rule: Any) -> Optimizer:
+        if not inspect.isfunction(rule):
+            raise InputError(f"{DECORATOR} goes on a plain function, and its options are keywords.")
+        return _own(marked(rule), batch_size, tune)
+
+    return decorate if rule is None else decorate(rule)
+
+
+def _own(rule: Callable[..., Any], batch_size: int | str, tune: Ranges | None) -> Optimizer:
     defaults = {
         p.name: float(p.default) if p.annotation in (float, "float") else p.default
         for p in inspect.signature(rule).parameters.values()

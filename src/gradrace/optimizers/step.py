@@ -1,8 +1,13 @@
-"""From a rule, with its named arguments, to the one signature that the loop calls."""
+"""From a rule, with its named arguments, to the one signature that the loop calls.
 
+    step(f, t, old, new, arrays, settings) -> the operations that its own arithmetic is charged
+
+It reads the state from `old` and writes it to `new`, but for what lies in `arrays`.
+"""
+
+import contextlib
 import inspect
-import pickle
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, cast
@@ -12,24 +17,19 @@ import numpy as np
 from gradrace.compile.cache import digest
 from gradrace.compile.fingerprint import ingredients
 from gradrace.compile.fuse import Argument, fuse
-from gradrace.compile.jit import (
-    FLOAT,
-    INT,
-    STACK,
-    VECTOR,
-    Entry,
-    compile_entry,
-    implement,
-    jitable,
-    jitable_copy,
-)
-from gradrace.compile.shipping import dumps, with_neighbours
-from gradrace.core.arrays import History, Matrix
+from gradrace.compile.jit import FLOAT, INT, MATRIX, VECTOR, Entry, compile_entry, jitable_copy
+from gradrace.compile.semantics import NotLikePythonError
+from gradrace.compile.shipping import by_value, with_neighbours
+from gradrace.compile.user_file import blame
+from gradrace.core.arrays import History
+from gradrace.core.blocks import Shape
 from gradrace.core.objective import METHODS, OBJECTIVE, evaluate
+from gradrace.errors import InputError, unknown
+from gradrace.optimizers.declared import Axes, Declared, PerBlock, declared_by
+from gradrace.optimizers.state import HELPERS, Variable
 
-# step(f, t, old, new, settings) reads the state from `old`, and writes it to `new`.
-SIGNATURE = FLOAT(OBJECTIVE, INT, STACK, STACK, VECTOR)
-SUBSCRIPTS = {"vector": "[{}, 0]", "history": "[{}]", "number": "[{}, 0, 0]"}
+SIGNATURE = FLOAT(OBJECTIVE, INT, MATRIX, MATRIX, VECTOR, VECTOR)
+PER_NUMBER = 4.0  # operations charged to an update for each number in the weights and the state
 _entries: dict[tuple[str, str, int], Entry] = {}
 
 
@@ -43,7 +43,11 @@ class Step:
     checked: bool = False  # whether compiled indices and integers are checked, at a small cost
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpickle, (dumps((self.rule, self.settings, self.whole, self.checked)),)
+        return by_value(self)
+
+    @cached_property
+    def declared(self) -> Declared:
+        return declared_by(self.rule)
 
     @cached_property
     def parameters(self) -> list[inspect.Parameter]:
@@ -51,39 +55,73 @@ class Step:
         return list(inspect.signature(self.rule).parameters.values())[2:]
 
     @cached_property
-    def state(self) -> dict[str, str]:
-        """The kind of each variable that the rule returns, the weights first."""
-        variables = (p for p in self.parameters if p.name not in ("t", *self.settings))
-        return {"w": "vector"} | {p.name: _kind(p.annotation) for p in variables}
+    def state(self) -> dict[str, Variable]:
+        """The variables that the rule returns, the weights first."""
+        state = {"w": Variable("w", 0, "vector", ("weights",), 0.0)}
+        for p in self.parameters:
+            if p.name not in ("t", *self.settings):
+                kind, shape = self._form(p)
+                index = sum((each.kind == "array") == (kind == "array") for each in state.values())
+                start = self.declared.start.get(p.name, 0.0)
+                state[p.name] = Variable(p.name, index, kind, shape, start)
+        for name in (*self.declared.shapes, *self.declared.start):
+            if name == "w" or name not in state:
+                raise unknown("state", name, list(state)[1:])
+        return state
+
+    @property
+    def slabs(self) -> int:
+        return len(self.state) - len(self._arrays)
+
+    @cached_property
+    def scored_slab(self) -> int:
+        vectors = {name: each.index for name, each in self.state.items() if each.kind == "vector"}
+        if self.declared.scored not in list(vectors):
+            raise unknown("vector to score", self.declared.scored, vectors)
+        return vectors[self.declared.scored]
 
     @cached_property
     def integers(self) -> set[str]:
         """The arguments that the rule gets as integers."""
-        annotated = {p.name for p in self.parameters if p.annotation in (int, "int")}
-        return {"t", *self.whole, *annotated}
+        return {"t", *self.whole, *(v.name for v in self.state.values() if v.kind == "int")}
+
+    @cached_property
+    def functions(self) -> dict[str, Callable[..., Any]]:
+        """The rule, and those that it has declared, by their names in the step's code."""
+        shapes = {f"shape_{k}": v for k, v in self.declared.shapes.items() if callable(v)}
+        starts = {f"start_{k}": v for k, v in self.declared.start.items() if callable(v)}
+        return {"rule": self.rule, **shapes, **starts}
 
     @cached_property
     def _ingredients(self) -> list[object]:
         with with_neighbours(self.rule):
-            return list(ingredients(self.rule, set()))
+            return list(ingredients(list(self.functions.values()), set()))
 
     @cached_property
     def fingerprint(self) -> str:
-        return digest(self._ingredients, self._body(), self.checked)
+        return digest(self._ingredients, self._body(), self.scored_slab, self.checked)
+
+    def mentions(self, name: str) -> bool:
+        """Whether the rule's code, or a helper's, has this name."""
+        return name in self._ingredients
 
     @cached_property
     def needs(self) -> frozenset[str]:
-        """What the rule asks of the objective: the methods that its code, or a helper's, names."""
-        named = {name for name in METHODS if name in self._ingredients}
-        return frozenset(part for name in named for part in name.split("_"))
+        """What the rule asks of a problem. Unless it declares that, the methods that it names."""
+        if self.declared.needs is not None:
+            return self.declared.needs
+        return frozenset(
+            part for name in filter(self.mentions, METHODS) for part in name.split("_")
+        )
 
-    def new_state(self, size: int, memory: int) -> Matrix:
-        return np.zeros((len(self.state), memory, size))
-
-    def state_size(self, size: int, memory: int) -> int:
-        """How many numbers the weights and the state hold."""
-        sizes = {"vector": size, "history": size * memory, "number": 1}
-        return sum(sizes[kind] for kind in self.state.values())
+    def array_size(self, rows: int, blocks: Sequence[Shape], settings: Mapping[str, Any]) -> int:
+        """How many numbers `arrays` must hold."""
+        lengths = {key: max(0, int(settings[key])) for key in self.whole}
+        lengths |= {"rows": rows, "weights": sum(int(np.prod(block)) for block in blocks)}
+        try:
+            return sum(array.numbers(lengths, blocks) for array in self._arrays)
+        except Exception as error:  # in the user's function for a shape
+            raise self.blame(error) from error
 
     def plain(self) -> Callable[..., float]:
         """The step, uncompiled."""
@@ -97,8 +135,12 @@ class Step:
                 )
             return results
 
-        step = _define(self._body(), rule)
+        step = self._define(self._body(), self.functions | {"rule": rule})
         return with_neighbours(self.rule)(step) if hasattr(self.rule, "neighbours") else step
+
+    def running(self) -> contextlib.AbstractContextManager[object]:
+        """What must surround uncompiled runs."""
+        return contextlib.nullcontext()
 
     def compiled(self) -> Entry:
         """Raises what Numba raises if it cannot compile the rule."""
@@ -109,87 +151,89 @@ class Step:
         return _entries[key]
 
     def fused(self) -> list[str] | None:
-        """The body of the step as one loop over the weights, if the rule allows that."""
-        if set(self.state.values()) != {"vector"}:
+        """The update as one loop over the weights, if the rule allows that."""
+        if len(self.functions) > 1 or any(v.kind in ("array", "int") for v in self.state.values()):
             return None
+        vectors = [name for name, each in self.state.items() if each.kind == "vector"]
         arguments = {
-            name: Argument(source, name in self.integers)
+            name: Argument(source, name in self.integers, name in vectors)
             for name, source in self._sources().items()
         }
-        return fuse(self.rule, arguments, list(self.state))
+        results = [Argument(v.place("new"), False, v.name in vectors) for v in self.state.values()]
+        return fuse(self.rule, arguments, results)
+
+    def blame(self, error: BaseException) -> InputError:
+        """The error at the user's line, or else at the rule's last."""
+        code = self.rule.__code__
+        return blame(error, code.co_filename, max(line for _, _, line in code.co_lines() if line))
+
+    @cached_property
+    def _arrays(self) -> list[Variable]:
+        return [variable for variable in self.state.values() if variable.kind == "array"]
+
+    def _form(self, parameter: inspect.Parameter) -> tuple[str, Axes | PerBlock]:
+        """An annotation may be text that names something which was never imported."""
+        annotation, named = parameter.annotation, self._lengths("")
+        if shape := self.declared.shapes.get(parameter.name):
+            for axis in () if callable(shape) else shape:
+                if isinstance(axis, str) and axis not in named:
+                    raise unknown(f"axis of {parameter.name}", axis, named)
+            return "array", shape
+        if annotation in (float, int, "float", "int"):
+            return getattr(annotation, "__name__", annotation), ()
+        if annotation == History or str(annotation).endswith("History"):
+            return "array", ("memory" if "memory" in named else 1, "weights")
+        return "vector", ("weights",)
 
     def _compile(self) -> Entry:
-        if body := self.fused():
-            return compile_entry(_define(body), SIGNATURE, _nrt=False)
-        rule = jitable_copy(self.rule, self.checked)
-        return compile_entry(_define(self._body(), rule), SIGNATURE)
+        if update := self.fused():
+            return compile_entry(self._define(self._body(update), {}), SIGNATURE, _nrt=False)
+        if any(callable(array.shape) for array in self._arrays):
+            raise NotLikePythonError("it has state for each block, which Numba cannot hold")
+        copies = {name: jitable_copy(each, self.checked) for name, each in self.functions.items()}
+        return compile_entry(self._define(self._body(), copies), SIGNATURE)
+
+    def _lengths(self, rows: str) -> dict[str, str]:
+        """For each name that an axis may have, the expression for its length."""
+        whole = {key: f"int(settings[{self.settings.index(key)}])" for key in self.whole}
+        return {**whole, "rows": rows, "weights": "f.size"}
 
     def _sources(self) -> dict[str, str]:
         """For each of the rule's arguments, the expression that reads it."""
-        sources = {"t": "t"}
-        for i, (variable, kind) in enumerate(self.state.items()):
-            sources[variable] = "old" + SUBSCRIPTS[kind].format(i)
-        for i, setting in enumerate(self.settings):
-            sources[setting] = f"settings[{i}]"
+        sources = {"t": "t"} | {key: f"settings[{i}]" for i, key in enumerate(self.settings)}
+        for name, variable in self.state.items():
+            place = variable.place("old")
+            sources[name] = f"list({place})" if callable(variable.shape) else place
         for name in self.integers:
             sources[name] = f"int({sources[name]})"
         return {p.name: sources[p.name] for p in self.parameters}
 
-    def _body(self) -> list[str]:
-        """For `descent`: result0, result1 = rule(f, old[0, 0], v=old[1, 0], …), then stores."""
+    def _update(self) -> list[str]:
+        """For `descent`: result0, result1 = rule(f, old[0], v=old[1], …), then stores."""
         arguments = ", ".join(f"{name}={source}" for name, source in self._sources().items())
-        results = ", ".join(f"result{i}" for i in range(len(self.state)))
-        lines = [f"{results} = rule(f, old[0, 0], {arguments})"]
-        for i, (variable, kind) in enumerate(self.state.items()):
-            target = "new" + SUBSCRIPTS[kind].format(i)
-            if kind != "number":
-                lines.append(f"store({target}, result{i})")
-            elif variable in self.integers:
-                lines.append(f"{target} = exactly(result{i})")
-            else:
-                lines.append(f"{target} = result{i}")
-        return lines
+        results = {f"result{i}": variable for i, variable in enumerate(self.state.values())}
+        arrays = {result: each for result, each in results.items() if each.kind == "array"}
+        return [
+            f"{', '.join(results)} = rule(f, old[0], {arguments})",
+            *(each.storing("new", r) for r, each in results.items() if r not in arrays),
+            *(f"own_{r} = apart({each.place('new')}, {r})" for r, each in arrays.items()),
+            *(each.storing("new", f"own_{r}") for r, each in arrays.items()),
+        ]
 
+    def _body(self, update: list[str] | None = None) -> list[str]:
+        """Of state that has an axis of rows, only the batch's are charged for."""
+        starts = [f"    {line}" for each in self.state.values() for line in each.starting()]
+        touched = [each.count(self._lengths("len(f.rows)")) for each in self.state.values()]
+        return [
+            *(array.carving(self._lengths("f.n")) for array in self._arrays),
+            *(["if t == 1:", *starts] if starts else []),
+            *(update or self._update()),
+            f"return {PER_NUMBER} * ({' + '.join(touched)})",
+        ]
 
-def _unpickle(data: bytes) -> Step:
-    return Step(*pickle.loads(data))
-
-
-def _kind(annotation: Any) -> str:
-    """An annotation may be text that names something which was never imported."""
-    if annotation in (float, int, "float", "int"):
-        return "number"
-    return "history" if annotation == History or str(annotation).endswith("History") else "vector"
-
-
-def _define(body: list[str], rule: Any = None) -> Callable[..., float]:
-    helpers = {"np": np, "evaluate": evaluate, "store": store, "exactly": exactly}
-    scope = {"__name__": __name__, "rule": rule, **helpers}
-    lines = ["def step(f, t, old, new, settings):", *body, "return 0.0"]
-    exec("\n    ".join(lines), scope)
-    return cast(Callable[..., float], scope["step"])
-
-
-@jitable()
-def exactly(integer: int) -> int:
-    """State is kept in floats, which would round a larger integer."""
-    if not -(2**53) <= integer <= 2**53:
-        raise ValueError("state annotated with int must stay within 2**53. Make it a float.")
-    return integer
-
-
-def store(target: Matrix, value: Matrix) -> None:
-    if np.shape(value) != target.shape:
-        hint = "" if np.ndim(value) else ". Is `return` missing, or `: float` on a single number?"
-        raise ValueError(f"a result has the shape {np.shape(value)}, not {target.shape}{hint}")
-    target[:] = value
-
-
-def _store_compiled(target: Matrix, value: Matrix) -> None:
-    if value.shape != target.shape:
-        raise ValueError("a result has the wrong shape")
-    for i in range(target.size):  # slice assignment would take seconds to compile
-        target.flat[i] = value.flat[i]
-
-
-implement(store, _store_compiled, forceinline=True)
+    @staticmethod
+    def _define(body: list[str], functions: Mapping[str, object]) -> Callable[..., float]:
+        helpers = {helper.__name__: helper for helper in (*HELPERS, evaluate)}
+        scope = {"__name__": __name__, "np": np, **helpers, **functions}
+        exec("\n    ".join(["def step(f, t, old, new, arrays, settings):", *body]), scope)
+        return cast(Callable[..., float], scope["step"])

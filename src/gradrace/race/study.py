@@ -9,13 +9,13 @@ import numpy as np
 
 from gradrace.compile.cache import digest
 from gradrace.core.arrays import Integers, Matrix, Vector
-from gradrace.core.loop import Runs, Trace
+from gradrace.core.loop import Runs
 from gradrace.core.problem import Problem
 from gradrace.race.scoring import Goal, Scores
 from gradrace.race.space import SearchSpace
 from gradrace.race.terms import NEWTON_UPDATES, SCORING, Terms, newton_update
 from gradrace.race.tuning import Trials, Tuner
-from gradrace.runs.job import Job, joined
+from gradrace.runs.job import Job
 
 EARLIEST = 1 / 4  # of the cap: where scoring starts
 FULL_BATCH = 0.5  # what its work costs the machine, beside that of gathering mini-batches
@@ -84,7 +84,7 @@ class TrialRunner:
             cap=cap,
             patience=patience,
         )
-        trace = self._train(job)
+        trace = job.prepare(self.problem, self.halt)()
         if self.halt[0]:
             raise CancelledError
         rows = len(self.problem.y)
@@ -92,11 +92,3 @@ class TrialRunner:
         scorings = len(work) + np.count_nonzero(np.diff(trace.updates) > 0)
         self.spent += float(work.sum() + SCORING * scorings)
         return self.study.goal.score(job, trace, rows)
-
-    def _train(self, job: Job) -> Trace:
-        if "memory" not in (axis.key for axis in self.study.space.ranges):
-            return job.prepare(self.problem, self.halt)()
-        # The runs of a job share the shape of their state.
-        memories = job.runs.settings[:, job.step.settings.index("memory")]
-        jobs = [replace(job.only(i), memory=int(memory)) for i, memory in enumerate(memories)]
-        return joined([one.prepare(self.problem, self.halt)() for one in jobs])

@@ -118,10 +118,11 @@ def make_job(
         Runs(np.array(seeds, np.int64), sizes, settings),
         checkpoints,
         compiled=optimizer.compiled,
-        memory=values.get("memory", 1),
         init=conditions.init,
         sampling=conditions.sampling,
         schedule=conditions.schedule,
+        warmup=conditions.warmup,
+        clip=conditions.clip,
         l2=conditions.l2,
     )
 

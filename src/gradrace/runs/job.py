@@ -4,6 +4,7 @@ import math
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -17,6 +18,7 @@ from gradrace.core.loop import Plan, Runs, Trace, Workspace, loop
 from gradrace.core.objective import COUNTERS, OBJECTIVE
 from gradrace.core.problem import Problem
 from gradrace.core.sampling import new_sampler
+from gradrace.errors import require_memory
 from gradrace.optimizers.step import Step
 from gradrace.settings.keys import SCHEDULES
 
@@ -43,8 +45,9 @@ class Job:
     init: str | tuple[float, ...] = "normal"
     sampling: str = "shuffle"
     schedule: str = "constant"
+    warmup: int = 0
+    clip: float | None = None
     l2: float = 0.0
-    memory: int = 1
     result: ClassVar = Trace
 
     def __len__(self) -> int:
@@ -66,13 +69,14 @@ class Job:
 
 def _prepare(problem: Problem, job: Job, halt: Integers) -> Callable[[], Trace]:
     f = problem.objective(job.l2, solves=job.step.checked or "solve" in job.step.needs)
-    state = job.step.new_state(problem.size, job.memory)
-    workspace = Workspace(state, state.copy(), job.runs.settings[0].copy(), f.counts.copy())
+    if job.clip:
+        f = f._replace(clip=float(job.clip))
+    workspace = _workspace(problem, job)
     rows = len(problem.y)
     sampler = new_sampler(job.sampling, rows if job.runs.batch_sizes.min() < rows else 0)
     trace = _new_trace(problem, job)
-    arguments = (_plan(problem, job, halt), job.runs, trace, workspace, sampler)
-    train: Callable[..., None] = _uncompiled_loop
+    arguments = (_plan(job, halt), job.runs, trace, workspace, sampler)
+    train: Callable[..., None] = partial(_uncompiled_loop, job.step)
     if job.compiled and problem.kernel.is_compiled:
         step: Callable[..., float] = job.step.compiled()
         if not _loop:
@@ -94,7 +98,16 @@ def _prepare(problem: Problem, job: Job, halt: Integers) -> Callable[[], Trace]:
     return run
 
 
-def _plan(problem: Problem, job: Job, halt: Integers) -> Plan:
+def _workspace(problem: Problem, job: Job) -> Workspace:
+    step, settings = job.step, job.runs.settings
+    largest = dict(zip(step.settings, settings.max(axis=0), strict=True))
+    if size := step.array_size(len(problem.y), problem.shapes, largest):
+        require_memory(8.0 * size, "The rule's state", "Choose another optimizer, or less memory.")
+    state, counts = np.zeros((step.slabs, problem.size)), np.zeros(len(COUNTERS))
+    return Workspace(state, state.copy(), np.empty(size), settings[0].copy(), counts)
+
+
+def _plan(job: Job, halt: Integers) -> Plan:
     """In just these types, since the compiled loop checks none."""
     return Plan(
         checkpoints=np.ascontiguousarray(job.checkpoints, np.float64),
@@ -104,9 +117,10 @@ def _plan(problem: Problem, job: Job, halt: Integers) -> Plan:
         stop_below=float(job.stop_below),
         patience=float(job.patience),
         cap=float(job.cap),
+        warmup=int(job.warmup),
         schedule=SCHEDULES.index(job.schedule),
         has_alpha="alpha" in job.step.settings,
-        state_size=job.step.state_size(problem.size, job.memory),
+        scored_slab=job.step.scored_slab,
         uncounted=job.uncounted,
         halt=halt,
     )
@@ -129,9 +143,9 @@ def _failed(trace: Trace) -> Trace:
     return trace
 
 
-def _uncompiled_loop(*arguments: Any) -> None:
+def _uncompiled_loop(step: Step, *arguments: Any) -> None:
     """It seeds NumPy's global generator, which is put back afterwards."""
-    with _one_at_a_time:
+    with _one_at_a_time, step.running():
         users_state = np.random.get_state()  # noqa: NPY002
         try:
             loop(*arguments)

@@ -22,7 +22,7 @@ from gradrace.results.manifest import Identity, Least, Manifest
 from gradrace.runs.losses import losses_at
 from gradrace.runs.model_check import check_model
 from gradrace.runs.pilot import best_known_loss
-from gradrace.runs.tryout import try_out
+from gradrace.runs.tryout import mismatch, try_out
 from gradrace.units import as_loss
 
 MOST_NAMES = 10_000  # of weights, which a manifest lists
@@ -58,8 +58,8 @@ class Task:
 
     def obstacle(self, optimizer: Optimizer) -> str | None:
         """Why the optimizer cannot run on this task, if it cannot."""
-        reasons = filter(None, map(self.problem.lacks, optimizer.step.needs))
-        return next((f"{optimizer.name} {reason}." for reason in reasons), None)
+        reason = mismatch(optimizer, self.problem)
+        return f"{optimizer.name} {reason}." if reason else None
 
     def admit(self, optimizer: Optimizer) -> Optimizer:
         if obstacle := self.obstacle(optimizer):

@@ -1,4 +1,4 @@
-"""A brief, uncompiled run of the user's own rule, which turns its faults into plain messages."""
+"""Before any run: whether a rule suits the problem, and a brief trial of the user's own."""
 
 import dis
 import logging
@@ -9,10 +9,11 @@ from typing import Any
 
 import numpy as np
 
+from gradrace import memory
 from gradrace.compile.jit import why_refused
-from gradrace.compile.user_file import blame
 from gradrace.core.loop import Trace
 from gradrace.core.problem import Problem
+from gradrace.core.threads import cores
 from gradrace.errors import InputError
 from gradrace.optimizers.optimizer import Optimizer
 from gradrace.optimizers.own_work import why_uncounted
@@ -23,6 +24,22 @@ from gradrace.settings.keys import Conditions
 UPDATES = 8
 ROWS = 4096
 log = logging.getLogger("gradrace")
+
+
+def mismatch(optimizer: Optimizer, problem: Problem) -> str | None:
+    """Why the optimizer cannot run on the problem, in words that follow its name."""
+    step = optimizer.step
+    for need in sorted(step.needs):
+        if reason := problem.lacks(need):
+            return reason
+    largest = {**optimizer.defaults, **{key: high for key, (_, high) in optimizer.tune.items()}}
+    size = 8 * step.array_size(len(problem.y), problem.shapes, largest)
+    if size and size * cores() > (limit := memory.limit()).size / 2:
+        return (
+            f"would keep {size / 1e9:,.1f} GB of state on each core, and the limit is half of "
+            f"{limit.source} ({limit.size / 2e9:,.1f} GB)"
+        )
+    return None
 
 
 def try_out(optimizer: Optimizer, problem: Problem) -> Optimizer:
@@ -39,7 +56,7 @@ def try_out(optimizer: Optimizer, problem: Problem) -> Optimizer:
     file = optimizer.rule.__code__.co_filename
     if np.isnan(first.w).any():
         run_plainly(sample, job, on_nan="raise")
-        raise InputError(f"{file}, line {_last_line(optimizer.rule)}: it returns NaN.")
+        raise step.blame(InputError("it returns NaN."))
     if not np.array_equal(first.w, second.w):
         raise InputError(
             f"{file}, line {_outside_line(optimizer.rule)}: two runs with the same seed differ, "
@@ -56,15 +73,14 @@ def try_out(optimizer: Optimizer, problem: Problem) -> Optimizer:
 
 def run_plainly(problem: Problem, job: Job, on_nan: Any = "ignore") -> Trace:
     """Train uncompiled, where an error comes with the line that raised it."""
-    rule = job.step.rule
     try:
         with np.errstate(all="ignore", invalid=on_nan, divide=on_nan):
             return replace(job, compiled=False).prepare(problem, np.zeros(1, np.int64))()
     except FloatingPointError as error:
         cause = InputError(f"this leads to NaN ({error}).").with_traceback(error.__traceback__)
-        raise blame(cause, rule.__code__.co_filename, _last_line(rule)) from error
+        raise job.step.blame(cause) from error
     except Exception as error:
-        raise blame(error, rule.__code__.co_filename, _last_line(rule)) from error
+        raise job.step.blame(error) from error
 
 
 def _why_uncompiled(problem: Problem, job: Job, file: str, plain: Trace) -> str | None:
@@ -82,15 +98,11 @@ def _why_uncompiled(problem: Problem, job: Job, file: str, plain: Trace) -> str 
     return None
 
 
-def _last_line(rule: Callable[..., Any]) -> int:
-    return max(line for _, _, line in rule.__code__.co_lines() if line)
-
-
 def _outside_line(rule: Callable[..., Any]) -> int:
     """The first line that uses something changeable from outside the rule."""
     for step in dis.get_instructions(rule):
         value = rule.__globals__.get(step.argval) if step.opname == "LOAD_GLOBAL" else None
         changeable = not isinstance(value, ModuleType | float | int | None) and not callable(value)
         if step.positions and (changeable or step.opname in ("STORE_GLOBAL", "LOAD_DEREF")):
-            return step.positions.lineno or _last_line(rule)
+            return step.positions.lineno or rule.__code__.co_firstlineno
     return rule.__code__.co_firstlineno

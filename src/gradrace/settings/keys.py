@@ -60,6 +60,8 @@ class Conditions(Record):
     ] = "normal"
     sampling: Annotated[str, Key(Choice(SAMPLINGS), "How batches are drawn")] = "shuffle"
     schedule: Annotated[str, Key(Choice(SCHEDULES), "How alpha decays")] = "constant"
+    warmup: Annotated[int, Key(count(0, 10**10), "Updates in which alpha rises, before that")] = 0
+    clip: Annotated[float | None, Key(checks.positive, "The largest norm of a gradient")] = None
     l2: Annotated[float, Key(not_negative, "The penalty on all weights but the biases")] = 0.0
     threshold: Annotated[float | None, Key(checks.finite, "The loss to reach")] = None
     seed: Annotated[int, Key(count(0, 2**32 - 1), "Seeds the starting weights and the batches")] = 0

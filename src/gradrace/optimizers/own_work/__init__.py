@@ -14,5 +14,7 @@ def why_uncounted(optimizer: Optimizer, problem: Problem) -> str | None:
     """A clause that completes "NAME is not ranked on work, because …", or None."""
     with with_neighbours(optimizer.rule):
         # Reading comes first: a rule that passes it touches no file, whichever branch it takes.
-        found = uncounted_name(optimizer.rule, len(problem.y), problem.size)
-        return found or uncounted_arithmetic(optimizer, problem.size)
+        found = uncounted_name(
+            list(optimizer.step.functions.values()), len(problem.y), problem.size
+        )
+        return found or uncounted_arithmetic(optimizer, problem.shapes)

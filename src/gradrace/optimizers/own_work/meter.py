@@ -9,10 +9,10 @@ import numpy as np
 from gradrace.core.arrays import Integers, Matrix, Vector
 from gradrace.core.blocks import Shape, split
 from gradrace.optimizers.own_work.reading import place
+from gradrace.optimizers.step import PER_NUMBER
 
 Line = tuple[str, int]  # a file, and a line in it
 
-PER_NUMBER = 4  # what an update is charged for each number it holds, and a gradient for each weight
 SLACK = 4  # times its charge that a rule may spend
 CHARGE_SLACK = 2  # times what it pays with f.charge
 ROWS, BATCH = 256, 8  # of the test problem
@@ -30,9 +30,9 @@ class UncountedError(BaseException):
 class Meter:
     """For one update. It raises UncountedError as soon as the rule has spent its allowance."""
 
-    def __init__(self, size: int, state_size: int, files: set[str], pays_for_matrix: bool) -> None:
+    def __init__(self, size: int, numbers: int, files: set[str], pays_for_matrix: bool) -> None:
         self.size, self.files, self.pays_for_matrix = size, files, pays_for_matrix
-        self.left = SCALARS + SLACK * PER_NUMBER * (state_size + pays_for_matrix * size**2)
+        self.left = SCALARS + SLACK * PER_NUMBER * numbers  # those that the flat rate is paid for
         self.calls = 0
         self.line: Line = ("", 0)
         self.lines: set[Line] = set()

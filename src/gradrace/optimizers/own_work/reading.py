@@ -3,7 +3,7 @@
 import builtins
 import dis
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
@@ -41,8 +41,8 @@ def library_of(value: object) -> str:
     return getattr(value, "__module__", None) or type(getattr(value, "__self__", value)).__module__
 
 
-def uncounted_name(rule: Callable[..., Any], rows: int, size: int) -> str | None:
-    for function in functions(rule):
+def uncounted_name(code_of_rule: object, rows: int, size: int) -> str | None:
+    for function in functions(code_of_rule):
         scope = vars(builtins) | function.__globals__ | enclosed(function) | _defaults(function)
         for code in codes(function.__code__):
             for name, value, line in _mentions(code, scope):

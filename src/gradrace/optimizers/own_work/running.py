@@ -1,33 +1,37 @@
 """Running a rule through all of its branches, with its arithmetic counted."""
 
+import math
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from gradrace.compile.fingerprint import functions
-from gradrace.core.arrays import Matrix
+from gradrace.core.arrays import Matrix, Vector
+from gradrace.core.blocks import Shape
 from gradrace.optimizers.optimizer import Optimizer
 from gradrace.optimizers.own_work.branches import Branch, Copier, branches_by_line, choices
-from gradrace.optimizers.own_work.meter import Bowl, Line, Meter, UncountedError
+from gradrace.optimizers.own_work.meter import BATCH, ROWS, Bowl, Line, Meter, UncountedError
 from gradrace.optimizers.step import Step
 
-WIDE = 300  # weights: enough that work on pairs of them stands out, however small the problem
+# A layer with enough weights that work on pairs of them stands out, however small the problem.
+WIDE: list[Shape] = [(15, 19), (15,)]
 UPDATES = (1, 2, 3, 10_000)
+State = tuple[Matrix, Vector]  # the slabs, and the arrays
 
 
-def uncounted_arithmetic(optimizer: Optimizer, size: int) -> str | None:
+def uncounted_arithmetic(optimizer: Optimizer, shapes: Sequence[Shape]) -> str | None:
     """The rule is tried with its defaults, and with each setting at both ends of its range."""
     ends = [{key: pair[end] for key, pair in optimizer.tune.items()} for end in (0, 1)]
     settings = [dict(optimizer.defaults) | changed for changed in ({}, *ends)]
     trials: list[Trial] = []
     try:
-        # A rule may have been written for the problem's own size, and fail on any other.
-        for weights in dict.fromkeys([WIDE, size]):
-            if weights < WIDE or not any(trial.finished for trial in trials):
-                trials += [Trial(optimizer.step, each, weights).explore() for each in settings]
+        # A rule may have been written for the problem's own shapes, and fail on any others.
+        for blocks in (WIDE, shapes):
+            if _size(blocks) < _size(WIDE) or not any(trial.finished for trial in trials):
+                trials += [Trial(optimizer.step, each, blocks).explore() for each in settings]
     except UncountedError as reason:
         return str(reason)
     if not any(trial.finished for trial in trials):
@@ -37,25 +41,34 @@ def uncounted_arithmetic(optimizer: Optimizer, size: int) -> str | None:
     return None
 
 
+def _size(shapes: Sequence[Shape]) -> int:
+    return sum(map(math.prod, shapes))
+
+
 @dataclass
 class Trial:
-    """A few updates on a quadratic with `size` weights."""
+    """A few updates on a quadratic whose weights have these shapes."""
 
     step: Step
     settings: Mapping[str, Any]
-    size: int
+    shapes: Sequence[Shape]
     finished: int = 0  # updates
     calls: int = 0  # of the objective
     reached: set[Line] = field(default_factory=set)
 
     def __post_init__(self) -> None:
-        self.memory = self.settings.get("memory", 1)
-        self.functions = functions(self.step.rule)
-        self.pays_for_matrix = bool(self.step.needs & {"hessian", "solve"})
+        step, self.size = self.step, _size(self.shapes)
+        self.functions = functions(step.rule)
+        second_order = any(map(step.mentions, ("hessian", "grad_hessian", "solve")))
+        arrays = step.array_size(BATCH, self.shapes, self.settings)
+        self.numbers = step.slabs * self.size + arrays + second_order * self.size**2
+        declares_one = any(each.shape == ("weights", "weights") for each in step.state.values())
+        self.pays_for_matrix = second_order or declares_one or step.mentions("charge")
 
     def explore(self) -> "Trial":
         """Make the updates. Then repeat the first and the last with each branch inverted."""
-        states = [self.step.new_state(self.size, self.memory)]
+        arrays = np.zeros(self.step.array_size(ROWS, self.shapes, self.settings))
+        states = [(np.zeros((self.step.slabs, self.size)), arrays)]
         for t in UPDATES:
             states.append(self._update(states[-1], t, frozenset()))
         branches = branches_by_line(self.functions)
@@ -69,24 +82,23 @@ class Trial:
             explored |= self.reached
         return self
 
-    def _update(self, state: Matrix, t: int, inverted: frozenset[Branch]) -> Matrix:
+    def _update(self, state: State, t: int, inverted: frozenset[Branch]) -> State:
         """The state after one update, or the same state if the rule fails."""
         files = {function.__code__.co_filename for function in self.functions}
-        meter = Meter(
-            self.size, self.step.state_size(self.size, self.memory), files, self.pays_for_matrix
-        )
+        meter = Meter(self.size, self.numbers, files, self.pays_for_matrix)
         step = replace(self.step, rule=Copier(inverted, meter).copy(self.step.rule)).plain()
         settings = np.array([self.settings[name] for name in self.step.settings], float)
-        old, new, tracer = meter.watched(state.copy()), state.copy(), sys.gettrace()
+        old, new, arrays = state[0].copy(), state[0].copy(), state[1].copy()
+        f, tracer = Bowl(meter, self.shapes), sys.gettrace()
         try:
             with np.errstate(all="ignore"):
                 sys.settrace(meter.trace)
-                step(Bowl(meter, [(self.size,)]), t, old, new, settings)
+                step(f, t, meter.watched(old), new, meter.watched(arrays), settings)
             self.finished += 1
         except Exception:  # a rule need not work in a state that it has not led up to
-            new = state
+            new, arrays = state
         finally:
             sys.settrace(tracer)
         self.calls += meter.calls
         self.reached |= meter.lines
-        return new
+        return new, arrays
