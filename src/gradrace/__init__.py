@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from gradrace.models.numpy_model import model as model
     from gradrace.models.torch_model import torch_model as torch_model
     from gradrace.optimizers.optimizer import optimizer as optimizer
+    from gradrace.optimizers.torch_optimizer import torch_optimizer as torch_optimizer
 
 # Each name is imported on first use: together they take seconds, and `--help` needs none.
 _HOMES = {
@@ -35,6 +36,7 @@ _HOMES = {
     "read_results": "api.comparing",
     "sweep": "api.sweeping",
     "torch_model": "models.torch_model",
+    "torch_optimizer": "optimizers.torch_optimizer",
 }
 __all__ = list(_HOMES)
 

@@ -47,6 +47,8 @@ def compare(
 def _spelled(choice: object) -> object:
     if isinstance(choice, Optimizer):
         return choice.name
+    if isinstance(choice, type):
+        return f"{choice.__module__}.{choice.__qualname__}"
     return str(choice) if isinstance(choice, Path) else choice
 
 

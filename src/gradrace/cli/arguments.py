@@ -16,7 +16,7 @@ from hydra.errors import HydraException
 
 from gradrace.errors import InputError, unknown
 from gradrace.paths import CONF
-from gradrace.settings.field import FILES, default_field
+from gradrace.settings.field import FILES, default_field, is_own
 from gradrace.settings.keys import KEYS, Groups
 
 MOST_VALUES = 10**7
@@ -129,7 +129,7 @@ class Command:
             elif is_optimizer and name == "default":
                 own = self.config_dir.glob("optimizer/*.yaml") if self.config_dir else []
                 options += [*default_field(), *sorted(path.stem for path in own)]
-            elif name in available or (is_optimizer and name.endswith(FILES)):
+            elif name in available or (is_optimizer and is_own(name)):
                 options.append(name)
             else:
                 files = ["or the path of a .py or .yaml file"] if is_optimizer else []

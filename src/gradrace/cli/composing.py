@@ -23,7 +23,7 @@ from yaml import YAMLError
 from gradrace.cli.arguments import Command, Override
 from gradrace.errors import InputError
 from gradrace.paths import CONF, PARAMS
-from gradrace.settings.field import FILES
+from gradrace.settings.field import is_own
 from gradrace.settings.keys import KEYS, Groups, Tunable
 
 if TYPE_CHECKING:
@@ -103,7 +103,7 @@ def _for_one_choice(command: Command) -> Iterator[Composed]:
 
 def _own_optimizer(command: Command) -> "Optimizer | None":
     """The user's file joins its config group, with all the settings that it comes to."""
-    if not command.chosen.get("optimizer", "").endswith(FILES):
+    if not is_own(command.chosen.get("optimizer", "")):
         return None
     from gradrace.optimizers.catalog import resolve  # it imports Numba
 
@@ -138,7 +138,7 @@ def _group_overrides(command: Command) -> Iterator[str]:
         if group.prefix == "~":
             yield from [str(group)] if listed.get(group.key) else []
         else:
-            option = "_own" if str(group.text).endswith(FILES) else group.text
+            option = "_own" if is_own(str(group.text)) else group.text
             yield f"{'' if group.key in listed else '+'}{group.key}={option}"
 
 

@@ -1,4 +1,4 @@
-"""From what the user names to an optimizer: a built-in one, a rule's file, or a variant's."""
+"""From what the user names to an optimizer: a built-in, a rule's file, a variant's or a class."""
 
 import functools
 import inspect
@@ -18,8 +18,9 @@ from gradrace.compile.user_file import run_file
 from gradrace.errors import InputError, unknown
 from gradrace.optimizers import rules
 from gradrace.optimizers.optimizer import DECORATOR, Optimizer, define
+from gradrace.optimizers.torch_optimizer import named, torch_optimizer
 from gradrace.paths import CONF
-from gradrace.settings.field import YAML, built_in, default_field
+from gradrace.settings.field import YAML, built_in, default_field, is_class_name
 from gradrace.settings.keys import OWN_CONDITIONS
 
 FOLDER = CONF / "optimizer"
@@ -36,6 +37,10 @@ def resolve(choice: object, folder: Path = Path()) -> Optimizer:
         return _from_python(folder / Path(choice).expanduser())
     if isinstance(choice, str | Path) and str(choice).endswith(YAML):
         return _from_yaml(folder / Path(choice).expanduser())
+    if isinstance(choice, type) or hasattr(choice, "param_groups"):
+        return torch_optimizer(choice)
+    if isinstance(choice, str) and is_class_name(choice):
+        return named(choice)
     if inspect.isfunction(choice):
         raise InputError(f"Decorate {choice.__name__} with {DECORATOR} to make it an optimizer.")
     file = FOLDER / f"{choice}.yaml"
@@ -53,15 +58,15 @@ def members(choice: object) -> list[Optimizer]:
 
 def resolve_all(choices: Iterable[object]) -> list[Optimizer]:
     """The members of each choice. A name that comes again is marked as a copy."""
-    named: dict[str, Optimizer] = {}
+    by_name: dict[str, Optimizer] = {}
     for choice in choices:
         for one in members(choice):
-            while one.name in named:
+            while one.name in by_name:
                 one = replace(one, name=f"{one.name}_copy")
-            named[one.name] = one
-    if not named:
+            by_name[one.name] = one
+    if not by_name:
         raise InputError("Name at least one optimizer.")
-    return list(named.values())
+    return list(by_name.values())
 
 
 def from_config(stem: str, config: Mapping[str, Any], folder: Path = FOLDER) -> Optimizer:
@@ -72,7 +77,7 @@ def from_config(stem: str, config: Mapping[str, Any], folder: Path = FOLDER) -> 
     if not 0 < len(name) <= LONGEST_NAME or "Cc" in map(category, name):  # a control character
         raise InputError(f"A name is one line of up to {LONGEST_NAME} characters, unlike {name!r}.")
     if str(rule).endswith(YAML):
-        raise InputError(f"{name}'s rule must be a built-in optimizer or a .py file, not {rule}.")
+        raise InputError(f"{name}'s rule must be a built-in, a class or a .py file, not {rule}.")
     is_function = inspect.isfunction(getattr(rules, str(rule), None))
     if rule == stem or (is_function and rule not in built_in()):
         return from_rule(name, str(rule), settings)

@@ -2,12 +2,11 @@
 
 import functools
 import inspect
-import pickle
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from gradrace.compile.shipping import dumps
+from gradrace.compile.shipping import by_value
 from gradrace.errors import InputError, unknown
 from gradrace.optimizers.declared import Axes, PerBlock, Start, declare
 from gradrace.optimizers.step import Step
@@ -35,10 +34,15 @@ class Optimizer:
 
     @functools.cached_property
     def step(self) -> Step:
+        return Step(self.rule, *self.setting_names, checked=self.own)
+
+    @property
+    def setting_names(self) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        """Those that the rule gets, with any α first, and those of them that are integers."""
         first = ["alpha"] if "alpha" in self.defaults else []
         others = [key for key in self.defaults if key not in ("alpha", "batch_size")]
         whole = (key for key in others if isinstance(self.defaults[key], int))
-        return Step(self.rule, (*first, *others), tuple(whole), checked=self.own)
+        return (*first, *others), tuple(whole)
 
     @property
     def config(self) -> dict[str, object]:
@@ -72,12 +76,7 @@ class Optimizer:
         )
 
     def __reduce__(self) -> tuple[object, ...]:
-        # Plain pickle would look the rule up by its name, which the decorator has taken over.
-        return _unpickle, (dumps([getattr(self, f.name) for f in fields(self)]),)
-
-
-def _unpickle(data: bytes) -> Optimizer:
-    return Optimizer(*pickle.loads(data))
+        return by_value(self)
 
 
 def define(

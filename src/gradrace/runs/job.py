@@ -68,7 +68,7 @@ class Job:
 
 
 def _prepare(problem: Problem, job: Job, halt: Integers) -> Callable[[], Trace]:
-    f = problem.objective(job.l2, solves=job.step.checked or "solve" in job.step.needs)
+    f = problem.objective(job.l2, solves="solve" in job.step.needs)
     if job.clip:
         f = f._replace(clip=float(job.clip))
     workspace = _workspace(problem, job)

@@ -17,6 +17,7 @@ from gradrace.core.threads import cores
 from gradrace.errors import InputError
 from gradrace.optimizers.optimizer import Optimizer
 from gradrace.optimizers.own_work import why_uncounted
+from gradrace.optimizers.torch_optimizer import TorchOptimizer
 from gradrace.runs.grid import make_job
 from gradrace.runs.job import Job
 from gradrace.settings.keys import Conditions
@@ -52,11 +53,18 @@ def try_out(optimizer: Optimizer, problem: Problem) -> Optimizer:
     stride = slice(None, None, 1 + len(problem.y) // ROWS)
     sample = problem.on(problem.X[stride].copy(), problem.y[stride].copy())
     job = make_job(optimizer, Conditions(), np.arange(UPDATES + 1.0), np.zeros(1, np.int64))
-    first, second = run_plainly(sample, job), run_plainly(sample, job)
-    file = optimizer.rule.__code__.co_filename
+    first = run_plainly(sample, job)
     if np.isnan(first.w).any():
         run_plainly(sample, job, on_nan="raise")
         raise step.blame(InputError("it returns NaN."))
+    if isinstance(optimizer, TorchOptimizer):
+        from gradrace.optimizers.own_work.torch_work import with_own_work  # it imports PyTorch
+
+        try:
+            return with_own_work(optimizer, problem.shapes)
+        except Exception as error:
+            raise step.blame(error) from error
+    file, second = optimizer.rule.__code__.co_filename, run_plainly(sample, job)
     if not np.array_equal(first.w, second.w):
         raise InputError(
             f"{file}, line {_outside_line(optimizer.rule)}: two runs with the same seed differ, "

@@ -16,7 +16,7 @@ from gradrace.cli.config import Config
 from gradrace.cli.stages.layout import Layout, place_of
 from gradrace.errors import InputError
 from gradrace.files import sha256, write_text
-from gradrace.settings.field import FILES
+from gradrace.settings.field import FILES, is_class_name
 
 BUILT_IN = Path("conf/optimizer")
 
@@ -27,7 +27,7 @@ def sources(config: Config, at: Layout) -> None:
     for name in config.pipeline.optimizers:
         config.command.options(Override("optimizer", name))  # refuses an unknown name
         note = at.data / f"sources/optimizer/{place_of(name)}.json"
-        _note(note, [_file(name, Path())], watched)
+        _note(note, [] if is_class_name(name) else [_file(name, Path())], watched)
 
 
 def _note(note: Path, files: list[Path], watched: Path) -> None:

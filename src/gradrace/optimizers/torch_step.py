@@ -1,0 +1,195 @@
+"""A PyTorch optimizer as a step of the loop. PyTorch is imported only once there is one."""
+
+import contextlib
+import inspect
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from gradrace.compile.cache import digest
+from gradrace.compile.fingerprint import ingredients, is_library
+from gradrace.compile.shipping import with_neighbours
+from gradrace.compile.user_file import blame
+from gradrace.core.arrays import Matrix, Vector
+from gradrace.core.blocks import Shape, split, unpacked
+from gradrace.core.objective import Objective
+from gradrace.errors import InputError
+from gradrace.optimizers.step import PER_NUMBER, Step
+
+
+@dataclass(frozen=True)
+class TorchRule:
+    cls: type
+    arguments: Mapping[str, Any]
+    places: Mapping[str, str]  # for each setting, its argument: "lr", or "betas.0" for a member
+    products: float = 0.0  # operations in the matrix products of one update
+
+    @property
+    def __name__(self) -> str:
+        """For the manifest, which has a function's."""
+        return self.cls.__name__
+
+    def __call__(self, parameters: list[Any], settings: Mapping[str, float]) -> Any:
+        arguments = dict(self.arguments)
+        for key, value in settings.items():
+            name, _, member = self.places[key].partition(".")
+            if member:
+                old, i = arguments[name], int(member)
+                arguments[name] = (*old[:i], value, *old[i + 1 :])
+            else:
+                is_whole = isinstance(arguments[name], int) and name != "lr"
+                arguments[name] = type(arguments[name])(value) if is_whole else value
+        return self.cls(parameters, **arguments)
+
+
+class TorchStep(Step):
+    """The optimizer keeps its own state. The loop sees only the weights that are scored."""
+
+    rule: TorchRule
+    slabs, scored_slab, needs = 1, 0, frozenset({"loss", "grad"})
+
+    @cached_property
+    def fingerprint(self) -> str:
+        rule, classes = self.rule, self.rule.cls.__mro__
+        # PyTorch wraps a class's `step` on first use, so that wrapper must not count.
+        code = [
+            inspect.unwrap(member) if inspect.isfunction(member) else member
+            for cls in classes
+            if not is_library(cls.__module__)
+            for name, member in vars(cls).items()
+            if (callable(member) or not name.startswith("__"))
+            and not (name == "step" and is_library(inspect.unwrap(member).__module__))
+        ]
+        libraries = [inspect.getmodule(cls) for cls in classes if is_library(cls.__module__)]
+        parts = [rule.cls.__name__, code, libraries, dict(rule.arguments), dict(rule.places)]
+        with with_neighbours(rule):
+            found = list(ingredients(parts, set(map(id, classes))))
+        return digest(found, self.settings, rule.products)
+
+    def array_size(self, rows: int, blocks: Sequence[Shape], settings: Mapping[str, Any]) -> int:
+        return 0
+
+    def plain(self) -> Callable[..., float]:
+        run: Run
+
+        def step(
+            f: Objective, t: int, old: Matrix, new: Matrix, _: Vector, settings: Vector
+        ) -> float:
+            nonlocal run
+            if t == 1:
+                seed = np.random.randint(2**31)  # noqa: NPY002 (the loop seeds it for each run)
+                run = self.start(old[0], unpacked(f.shapes), settings, seed)
+            gradients = run.update(f, float(settings[0]) if "alpha" in self.settings else None)
+            new[0] = run.scored()
+            return PER_NUMBER * gradients * run.numbers() + self.rule.products
+
+        return step
+
+    def start(self, w: Vector, shapes: Sequence[Shape], settings: Vector, seed: int) -> "Run":
+        import torch
+
+        torch.default_generator.manual_seed(seed)
+        named = dict(zip(self.settings, settings.tolist(), strict=True))
+        return Run(self.rule, named, w.copy(), shapes)
+
+    @contextlib.contextmanager
+    def running(self) -> Iterator[None]:
+        import torch
+
+        with torch.random.fork_rng(devices=[]), with_neighbours(self.rule):
+            yield
+
+    def blame(self, error: BaseException) -> InputError:
+        cls = self.rule.cls
+        step = inspect.unwrap(cls.step)  # type: ignore[attr-defined]
+        if not is_library(step.__module__):
+            return blame(error, step.__code__.co_filename, step.__code__.co_firstlineno)
+        return InputError(f"{cls.__name__} cannot run here: {error}")
+
+
+class Run:
+    """One run's optimizer. Its parameters share their memory with the flat vector `w`."""
+
+    def __init__(
+        self, rule: TorchRule, settings: Mapping[str, float], w: Vector, shapes: Sequence[Shape]
+    ) -> None:
+        import torch
+
+        self.torch, self.w, self.shapes, self.lr = torch, w, shapes, settings.get("alpha")
+        self.parameters = [torch.nn.Parameter(torch.from_numpy(W)) for W in split(w, shapes)]
+        self.addresses = [p.data_ptr() for p in self.parameters]
+        self.optimizer = optimizer = rule(self.parameters, settings)
+        self.states = list({id(each.state): each.state for each in self._wrapped()}.values())
+        self.has_modes = all(callable(getattr(optimizer, m, None)) for m in ("train", "eval"))
+        if self.has_modes:
+            optimizer.train()
+        # PyTorch's own optimizers make nothing of a closure that they can do without.
+        closure = inspect.signature(optimizer.step).parameters.get("closure")
+        is_torchs = inspect.unwrap(optimizer.step).__module__.startswith("torch.optim.")
+        self.takes_closure = closure and not (is_torchs and closure.default is None)
+
+    def update(self, f: Objective, lr: float | None) -> int:
+        """Return how many gradients it took."""
+        if lr != self.lr:
+            self.lr = lr
+            for group in self.optimizer.param_groups:
+                group["lr"] = lr
+        if not self.takes_closure:
+            self._hand_over(f.grad(self.weights()))
+            self.optimizer.step()
+            return 1
+
+        # Some optimizers want a gradient before the step, some ask for it, and some do both.
+        before = self.weights().copy()
+        known, gradients = [f.loss_grad(before)], 1
+        self._hand_over(known[0][1].copy())
+
+        def closure() -> Any:
+            nonlocal gradients
+            if not (known and np.array_equal(before, self.weights())):
+                known[:], gradients = [f.loss_grad(self.weights())], gradients + 1
+            loss, g = known.pop()
+            self._hand_over(g)
+            return self.torch.tensor(loss, dtype=self.torch.float64)
+
+        self.optimizer.step(closure=closure)
+        return gradients
+
+    def weights(self) -> Vector:
+        if [p.data_ptr() for p in self.parameters] == self.addresses:
+            return self.w
+        blocks = [p.detach().numpy().ravel() for p in self.parameters]  # after `p.data = …`
+        return np.concatenate(blocks, dtype=np.float64)
+
+    def scored(self) -> Vector:
+        """A schedule-free optimizer puts its average in place of the weights in `eval` mode."""
+        if not self.has_modes:
+            return self.weights()
+        self.optimizer.eval()
+        w = self.weights().copy()
+        self.optimizer.train()
+        return w
+
+    def numbers(self) -> int:
+        """In the weights and the state. Single numbers are free, as `t` is to a rule."""
+        return self.w.size + self._numbers_in(self.states)
+
+    def _wrapped(self) -> Iterator[Any]:
+        """The optimizer, and any that it holds, as Lookahead holds another."""
+        for held in (self.optimizer, *vars(self.optimizer).values()):
+            members = held if isinstance(held, list | tuple) else [held]
+            yield from (each for each in members if isinstance(each, self.torch.optim.Optimizer))
+
+    def _numbers_in(self, state: Any) -> int:
+        if isinstance(state, self.torch.Tensor):
+            return int(state.numel()) if state.ndim else 0
+        if isinstance(state, dict | list | tuple):
+            return sum(map(self._numbers_in, state.values() if isinstance(state, dict) else state))
+        return 0
+
+    def _hand_over(self, g: Vector) -> None:
+        for p, G in zip(self.parameters, split(g, self.shapes), strict=True):
+            p.grad = self.torch.from_numpy(G)
