@@ -48,6 +48,8 @@ class LogisticClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         steps: int = Training.steps,
         l2: float = Training.l2,
         schedule: str = Training.schedule,
+        warmup: int = Training.warmup,
+        clip: float | None = None,
         sampling: str = Training.sampling,
         init: str | tuple[float, ...] = Training.init,
         seed: int = Training.seed,
@@ -64,6 +66,8 @@ class LogisticClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.steps = steps
         self.l2 = l2
         self.schedule = schedule
+        self.warmup = warmup
+        self.clip = clip
         self.sampling = sampling
         self.init = init
         self.seed = seed
