@@ -25,7 +25,7 @@ def test_stored_results_open_exactly(cleveland, tmp_path):
     for name, table in gradrace.read_results(tmp_path).tables.items():
         pd.testing.assert_frame_equal(table, made.tables[name], check_exact=True)
     stored = {path.suffix for path in contents(tmp_path) if ".gradrace" not in path.parts}
-    assert stored == {".csv", ".npy", ".parquet", ".json", ".png", ".pdf"}
+    assert stored == {".csv", ".npy", ".parquet", ".json", ".png"}
 
 
 @pytest.mark.parametrize("version", [1, 2])

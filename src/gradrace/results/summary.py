@@ -79,10 +79,12 @@ def by_setting(runs: pd.DataFrame, keys: Sequence[str]) -> pd.DataFrame:
 
 def lowest_settings(sweep: Results, among: ArrayLike | None = None) -> list[pd.DataFrame]:
     """The runs of each of the few settings that ended lowest, the lowest first."""
-    keys, runs = varying(sweep), sweep.runs if among is None else sweep.runs.iloc[np.asarray(among)]
-    lowest = by_setting(runs, keys).sort_values("loss", kind="stable").head(MOST_CURVES)
-    runs = lowest[keys].assign(place=range(len(lowest))).merge(runs)
-    return [own.drop(columns="place").sort_values("run") for _, own in runs.groupby("place")]
+    runs = sweep.runs if among is None else sweep.runs.iloc[np.asarray(among)]
+    settings = runs.groupby(varying(sweep), sort=False, dropna=False).ngroup()
+    losses = runs.loss.fillna(np.inf).groupby(settings).quantile(0.5, interpolation="higher")
+    return [
+        runs[settings == each] for each in losses.sort_values(kind="stable").index[:MOST_CURVES]
+    ]
 
 
 def bands(

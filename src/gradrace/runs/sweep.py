@@ -67,7 +67,7 @@ class Sweep:
             results.tables["test_curves"] = self._test_again(runner, results)
         if detailed and self.task.problem.size == paths.WEIGHTS:
             firsts = [own.iloc[0] for own in lowest_settings(results)]
-            replays = [paths.Replay.of(run, self._job(run.run)) for run in firsts]
+            replays = [paths.Replay.of(run, *self._jobs_from(run.run)) for run in firsts]
             results.tables.update(paths.tables(runner, replays))
         return results
 
@@ -110,25 +110,31 @@ class Sweep:
         """A large sweep repeats the first seeds of the settings that are drawn: a tenth at most."""
         settings = lowest_settings(results)
         seeds = min(REPEATED_SEEDS, len(self) // (10 * len(settings)))
-        ids = np.sort(np.concatenate([own.run.iloc[:seeds] for own in settings]))
-        size = self.task.problem.size
-        jobs = [job for run in ids for job in held_out.watching([self._job(run)], size)]
-        traces = runner.run(jobs, "Testing", len(jobs), held_out.Tester(self.task))
+        jobs, ids = [], []
+        for run in sorted(own.run.iloc[0] for own in settings):
+            for job in held_out.watching(self._jobs_from(run, seeds), self.task.problem.size):
+                jobs.append(job)
+                ids.append(run + np.arange(len(job)))
+                run += len(job)
+        traces = runner.run(jobs, "Testing", sum(map(len, jobs)), held_out.Tester(self.task))
         parts = [
-            held_out.curves(job, trace, job.snapshots, run, self.task.test(trace.w))
-            for run, job, trace in zip(ids[:, None], jobs, traces, strict=True)
+            held_out.curves(job, trace, job.snapshots, runs, self.task.test(trace.w))
+            for runs, job, trace in zip(ids, jobs, traces, strict=True)
         ]
         return stack(parts, "run")
 
-    def _job(self, run: int) -> Job:
-        """That of one run alone."""
+    def _jobs_from(self, run: int, seeds: int = 1) -> list[Job]:
+        """Those of one run and the next seeds of its setting, which follow it in the table."""
         for group in self.groups:
             if run < len(group):
                 break
             run -= len(group)
         place = np.unravel_index(run, [len(values) for values in group.varied.values()])
-        own = {k: [group.varied[k][int(at)]] for k, at in zip(group.varied, place, strict=True)}
-        return next(self.jobs(replace(group, varied={**own})))
+        varied = {
+            key: values[at : at + (seeds if key == "seed" else 1)]
+            for (key, values), at in zip(group.varied.items(), map(int, place), strict=True)
+        }
+        return list(self.jobs(replace(group, varied=varied)))
 
     def _rows(self, group: Group, job: Job, trace: Trace) -> outcome.Columns:
         threshold = self.threshold(group)

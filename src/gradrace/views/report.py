@@ -58,8 +58,8 @@ def write_sweep(sweep: Results, folder: Path) -> None:
 
 
 def write_sweep_figures(sweep: Results, folder: Path) -> None:
-    """Without the page, which `train` leaves to `gradrace report`."""
-    drawn = pictures.render_all(sweeps.charts(sweep), FILES)
+    """`train` leaves the page to `gradrace report`, and the PDFs, which are half of the drawing."""
+    drawn = pictures.render_all(sweeps.charts(sweep), ["png"])
     pictures.save_all(drawn, folder)
     _copy_curves(drawn, folder)
 

@@ -63,10 +63,10 @@ def render(chart: Chart, formats: Sequence[str]) -> Picture:
 
 
 def save_all(pictures: Pictures, folder: Path) -> None:
-    """Each as PNG and PDF, with its data as CSV."""
+    """Each as those of `FILES` that it was rendered to, with its data as CSV."""
     for stem, picture in pictures.items():
         if isinstance(picture, Picture):
-            for kind in FILES:
+            for kind in picture.files.keys() & FILES:
                 write_bytes(folder / FOLDER / f"{stem}.{kind}", picture.files[kind])
             write_csv(folder / FOLDER / f"{stem}.csv", picture.chart.data)
         else:
