@@ -70,7 +70,7 @@ def test_a_race_tests_each_run_on_its_arrival(race, race_folder, cleveland):
         w = gradrace.fit(cleveland, steps=int(run.updates_to_threshold), **keys).w
         assert [run.test_loss_on_arrival, run.test_accuracy_on_arrival] == by_sklearn(cleveland, w)
     assert "Test loss on arrival" in (race_folder / "report.html").read_text("utf-8")
-    assert (race_folder / "figures/race_test_accuracy.png").is_file()
+    assert (race_folder / "figures/race_test.png").is_file()
 
 
 def test_a_model_too_large_for_many_snapshots_is_compared_where_it_ends(cleveland, monkeypatch):

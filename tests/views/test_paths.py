@@ -40,13 +40,13 @@ def test_contours_are_stored_and_a_diverged_path_leaves_their_frame(cli, tmp_pat
 
 
 def test_a_race_without_data_draws_paths_and_speaks_of_no_rows(quick, tmp_path):
-    keys = quick | {"schedule": "cosine", "out": tmp_path}
+    keys = quick | {"schedule": "cosine"}
     race = gradrace.compare(model="rosenbrock", optimizer=["adam", "lbfgs"], **keys)
     assert race.tables["paths"].run.nunique() == 4
     for run, path in race.tables["paths"].groupby("run"):
         assert list(path["update"]) == list(range(race.runs.updates[run] + 1))
         np.testing.assert_array_equal(path[["w1", "w2"]].iloc[-1], race.weights.iloc[run])
-    assert 'id="figure-race_paths"' in (tmp_path / "report.html").read_text("utf-8")
+    assert 'id="figure-race_paths"' in race.report(tmp_path / "page.html").read_text("utf-8")
     for word in ("batch", "rows", "training", "random", "prediction"):
         assert word not in method.paragraph(race) + repr(race)
 

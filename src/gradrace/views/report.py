@@ -19,7 +19,7 @@ TEMPLATES = Path(__file__).with_name("templates")
 LISTED = 200  # settings of a sweep
 OCCASIONAL = [
     *(f"{kind}_{key}" for kind in ("race_tuning", "sensitivity") for key in scales.KEYS),
-    *("test_curves", "paths", "race_test_loss", "race_test_accuracy", "race_paths"),
+    *("test_curves", "paths", "race_test", "race_paths"),
 ]
 
 

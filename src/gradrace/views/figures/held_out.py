@@ -13,9 +13,10 @@ from gradrace.results.summary import bands, lowest_settings, racers, varying
 from gradrace.views import text
 from gradrace.views.figures import legends, marks, scales
 from gradrace.views.figures.chart import Chart, Panel
-from gradrace.views.figures.marks import INK, UNTUNED, Style, look
+from gradrace.views.figures.marks import Style, look
 
 LABELS = dict(zip(METRICS, ("Test loss", "Test accuracy (%)"), strict=True))
+MOST_BANDS = 4  # in one panel of a race
 
 
 def metrics(results: Results) -> list[str]:
@@ -37,7 +38,7 @@ def of_sweep(sweep: Results, shown: Sequence[str]) -> Chart:
             marks.draw_band(ax, band, "update", legend[turn][1], (turn + 0.5) / len(legend))
 
     x = scales.counts("Updates", runs.updates.max(), ticks=4)
-    panels = [Panel(x, _scale(name, data[name], 5), partial(draw, name)) for name in shown]
+    panels = [Panel(x, _scale(name, data[name]), partial(draw, name)) for name in shown]
     captions = ["The settings that ended lowest on the training loss."] * (
         len(runs) < len(sweep.runs)
     )
@@ -47,39 +48,34 @@ def of_sweep(sweep: Results, shown: Sequence[str]) -> Chart:
     return Chart(title, " ".join(captions), panels, legend, pd.concat(data.values()))
 
 
-def of_race(race: Results, metric: str, together: bool = False) -> Chart:
-    """Of the tuned settings: a panel for each racer, or one for all."""
+def of_race(race: Results, shown: Sequence[str]) -> Chart:
+    """A panel for each metric. The tuned racers share it, since they differ by little."""
     names, tuned = racers(race), race.runs[race.runs.setting == "tuned"]
-    data = _bands(race, tuned, ["optimizer"], "work", metric)
-    curves = dict(iter(data[data.work > 0].groupby("optimizer")))
-    arrivals = _arrivals(race, metric)
-    x = scales.log(scales.WORK, data.work[data["update"] > 0], ticks=4, margin=1.1)
-    y = _scale(metric, data, 4)
+    data = {metric: _bands(race, tuned, ["optimizer"], "work", metric) for metric in shown}
+    has_bands = len(names) <= MOST_BANDS
 
-    def draw(shown: Sequence[str], ax: Axes) -> None:
-        if not together and names[0] in curves:
-            leader = curves[names[0]]
-            marks.draw_line(ax, leader.work, leader["median"], UNTUNED)
-        for name in shown:
-            if name in curves:
-                marks.draw_band(ax, curves[name], "work", Style(look(name, names).color))
-            if name in arrivals:
-                marks.draw_line(ax, *arrivals[name], marks.points(look(name, names)))
+    def draw(metric: str, ax: Axes) -> None:
+        curves, arrivals = data[metric][data[metric].work > 0], _arrivals(race, metric)
+        if not has_bands:
+            curves = curves.assign(low=curves["median"], high=curves["median"])
+        for name in reversed(names):  # the leader on top
+            style = look(name, names)
+            line = Style(style.color, width=1.8 if name == names[0] else 0.9)
+            marks.draw_band(ax, curves[curves.optimizer == name], "work", line)
+            last = curves[curves.optimizer == name].tail(1)
+            work, value = arrivals.get(name, (last.work, last["median"]))
+            marks.draw_line(ax, work, value, marks.points(style, hollow=name not in arrivals))
 
-    if together:
-        panels = [Panel(x, y, partial(draw, names))]
-        legend = [(text.label(name), look(name, names)) for name in names]
-    else:
-        panels = [Panel(x, y, partial(draw, [name]), text.label(name), name) for name in names]
-        legend = [
-            ("tuned (in colour)", Style(INK)),
-            (f"{text.label(names[0])}, to compare", UNTUNED),
-        ]
-    caption = "Median and 10–90% band over the tuned settings' final runs."
-    if arrivals:
-        caption += " A marker shows the median on arrival."
-    title = f"The {metric.replace('_', ' ')} on {text.data_name(race)}"
-    return Chart(title, caption, panels, legend, data)
+    first = data[shown[0]]
+    x = scales.log(scales.WORK, first.work[first["update"] > 0], ticks=4, margin=1.2)
+    panels = [Panel(x, _scale(name, data[name]), partial(draw, name)) for name in shown]
+    caption = (
+        f"{'Median and 10–90% band' if has_bands else 'Medians'} over the tuned settings' final "
+        "runs. Filled markers: on arrival. Hollow: at the end."
+    )
+    legend = [(text.label(name), look(name, names)) for name in names]
+    title = f"On the test rows of {text.data_name(race)}"
+    return Chart(title, caption, panels, legend, pd.concat(data.values()), height=2.8)
 
 
 def _arrivals(race: Results, metric: str) -> dict[str, tuple[list[float], list[float]]]:
@@ -105,8 +101,8 @@ def _bands(
     return data
 
 
-def _scale(metric: str, data: pd.DataFrame, ticks: int) -> scales.Scale:
+def _scale(metric: str, data: pd.DataFrame) -> scales.Scale:
     if metric == "test_accuracy":
-        return scales.linear(LABELS[metric], [data["median"].min(), data.high.max()], ticks)
+        return scales.linear(LABELS[metric], [data["median"].min(), data.high.max()])
     highest = np.minimum(data.high.max(), scales.ceiling(data))
-    return scales.of_losses(LABELS[metric], [data.low.min(), highest], ticks)
+    return scales.of_losses(LABELS[metric], [data.low.min(), highest])

@@ -16,7 +16,7 @@ def of_sweep(results: Results, kind: str) -> Chart:
 
 
 def of_race(results: Results, kind: str) -> Chart:
-    tests = {name: partial(held_out.of_race, results, name, together=True) for name in METRICS}
+    tests = {name: partial(held_out.of_race, results, [name]) for name in METRICS}
     charts = {
         "work": partial(race.arrival_costs, results, ["work"]),
         "paths": partial(paths.of_race, results, together=True),

@@ -24,7 +24,7 @@ ROW = 0.19  # inches, for each racer
 
 
 def charts(race: Results) -> Charts:
-    data = functools.cache(partial(gaps, race))
+    data, metrics = functools.cache(partial(gaps, race)), held_out.metrics(race)
 
     def gap_by(cost: str) -> Chart:
         return gap_curves(race, data(), cost)
@@ -35,7 +35,7 @@ def charts(race: Results) -> Charts:
         **{f"race_gap_by_{cost}": partial(gap_by, cost) for cost in COSTS},
         "race_profile": partial(profile, [race]),
         **tuning.charts(race),
-        **{f"race_{m}": partial(held_out.of_race, race, m) for m in held_out.metrics(race)},
+        **({"race_test": partial(held_out.of_race, race, metrics)} if metrics else {}),
         **({"race_paths": partial(paths.of_race, race)} if "paths" in race.tables else {}),
     }
 
