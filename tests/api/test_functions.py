@@ -3,6 +3,7 @@ import tracemalloc
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.sparse import csr_array
 
 import gradrace
 
@@ -83,6 +84,23 @@ def test_predict_on_arrays(noisy):
     np.testing.assert_array_equal(gradrace.fit(X, y, "newton", steps=9).predict(new), expected)
     with pytest.raises(ValueError, match="diverged"):
         gradrace.fit(1e200 * X, y, "gd", alpha=1e300).predict(new)
+
+
+def test_many_classes_and_numbers_are_predicted_from_sparse_rows():
+    X = csr_array(np.tile(np.eye(3), (4, 1)))
+    names, numbers = np.tile(["b", "c", "a"], 4), np.tile([0.5, -2.0, 7.0], 4)
+    assert gradrace.fit(X, names).predict(X[:3]).tolist() == ["b", "c", "a"]
+    run = gradrace.fit(X, numbers, "lbfgs", model="least_squares", steps=9, test_size=0.2)
+    np.testing.assert_allclose(run.predict(X), numbers)
+    np.testing.assert_allclose(run.blocks[0], [[0.5, -2.0, 7.0]], strict=True)
+
+
+def test_the_blocks_of_the_posts_network_are_its_layers():
+    xor = gradrace.load("xor")
+    run, outputs = gradrace.fit(xor, steps=9), xor.X
+    for weight, bias in zip(run.blocks[::2], run.blocks[1::2], strict=True):
+        outputs = 1 / (1 + np.exp(-outputs @ weight.T - bias))
+    assert run.loss == pytest.approx(((outputs - np.eye(2)[xor.y.astype(int)]) ** 2).mean())
 
 
 def test_a_network_predicts():

@@ -29,8 +29,9 @@ def test_the_readmes_first_run_works(shell, tmp_path):
     assert "Threshold 0.36" in shell(command, tmp_path, PYTHONPATH=ROOT)
 
 
-def test_the_page_shows_the_example_that_is_tested():
-    assert (ROOT / "examples/lion.py").read_text() in (ROOT / "docs/optimizers.md").read_text()
+@pytest.mark.parametrize(("example", "page"), [("lion", "optimizers"), ("poisson", "models")])
+def test_the_page_shows_the_example_that_is_tested(example, page):
+    assert (ROOT / f"examples/{example}.py").read_text() in (ROOT / f"docs/{page}.md").read_text()
 
 
 @pytest.mark.parametrize("page", [ROOT / "README.md", *PAGES], ids=lambda page: page.stem)

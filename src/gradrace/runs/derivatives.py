@@ -70,18 +70,20 @@ def _other_slope(
     function: Function, at: _Probe, direction: Vector, tolerance: float
 ) -> float | None:
     """The slope along the direction, if it surely is not the one that the gradient gives."""
+    is_single = float(np.float32(at.value)) == at.value
+    rounding = abs(at.value) * np.finfo(np.float32 if is_single else np.float64).eps / STEPS
     claimed, slopes = at.gradient @ direction, np.empty(len(STEPS))
     for k in LIKELIEST_FIRST:
         step = STEPS[k] * direction
         slopes[k] = (function(at.w + step)[0] - function(at.w - step)[0]) / (2 * STEPS[k])
-        if abs(slopes[k] - claimed) <= tolerance:
+        if abs(slopes[k] - claimed) + rounding[k] <= tolerance:
             return None
-    is_single = float(np.float32(at.value)) == at.value
-    rounding = abs(at.value) * np.finfo(np.float32 if is_single else np.float64).eps / STEPS
+    errors = np.abs(slopes - claimed)
     for k in range(1, len(STEPS) - 1):
         three = slopes[k - 1 : k + 2]
+        is_firm = errors[k] > FIRMNESS * max(np.ptp(three), rounding[k])
         is_rounded_away = slopes.any() and not three.all()
-        scatter = max(np.ptp(three), rounding[k])
-        if abs(slopes[k] - claimed) > FIRMNESS * scatter and not is_rounded_away:
+        is_contradicted = (FIRMNESS * (errors + rounding) < errors[k])[k:].any()  # by a finer step
+        if is_firm and not is_rounded_away and not is_contradicted:
             return float(slopes[k])
     return None
