@@ -39,7 +39,7 @@ class Net:
                 raise InputError("the module's start must come from PyTorch's own random numbers.")
             is_module = isinstance(model.loss, nn.Module)
             self.loss = copy.deepcopy(model.loss).double() if is_module else model.loss  # type: ignore[attr-defined]
-            self.w = _flat(self.module)
+            self.w, self.g = _flat(self.module), _flat(self.module)
             self._share_weights()
             self.output_shape = self._try_module()
             self.targets = wanted_by(self.loss, self.output_shape)
@@ -63,8 +63,9 @@ class Net:
                 raise InputError("the loss must be one number: the mean over the rows.")
             if not with_gradient:
                 return loss.item(), None
-            parts = torch.autograd.grad(loss, [*self.parameters.values()], materialize_grads=True)
-            return loss.item(), np.concatenate([part.to_dense().numpy() for part in parts], None)
+            self.g[:] = 0
+            loss.backward(inputs=[*self.parameters.values()])
+            return loss.item(), self.g.copy()
 
     def outputs(self, w: Vector, X: Matrix) -> Matrix:
         with self.model.running(), self._using(w, len(X) * w.size), torch.no_grad():
@@ -108,11 +109,11 @@ class Net:
             return copy.deepcopy(module).to("cpu", torch.float64).eval()  # the user may keep it
 
     def _share_weights(self) -> None:
-        """Make the parameters views of `w`, so that one copy sets them all."""
-        sizes = [parameter.numel() for parameter in self.parameters.values()]
-        parts = torch.from_numpy(self.w).split(sizes)
-        for parameter, part in zip(self.parameters.values(), parts, strict=True):
-            parameter.data = part.view(parameter.shape)
+        """Make the parameters views of `w`, and their gradients of `g`. One copy moves them all."""
+        sizes = [each.numel() for each in self.parameters.values()]
+        parts = (torch.from_numpy(flat).split(sizes) for flat in (self.w, self.g))
+        for each, w, g in zip(self.parameters.values(), *parts, strict=True):
+            each.data, each.grad = w.view(each.shape), g.view(each.shape)
 
     def _try_module(self) -> tuple[int, ...]:
         rows, columns = self.sample.shape
