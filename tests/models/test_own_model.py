@@ -2,7 +2,6 @@
 
 import math
 import pickle
-import shutil
 
 import numpy as np
 import pandas as pd
@@ -39,9 +38,9 @@ def test_poisson_regression_is_scikit_learns(poisson, counts, caplog):
 def test_a_file_races_at_the_command_line(cli, root, counts, quick):
     X, y = counts
     pd.DataFrame(X[:, :3], columns=list("abc")).assign(visits=y).to_csv("counts.csv", index=False)
-    shutil.copy(root / "examples/poisson.py", ".")
+    model = f"model={root / 'examples/poisson.py'}"
     keys = [f"{key}={value}" for key, value in quick.items()]
-    cli("compare", "counts.csv", "model=poisson.py", "optimizer=adam,lbfgs", "out=r", *keys)
+    cli("compare", "counts.csv", model, "optimizer=adam,lbfgs", "out=r", *keys)
     race = gradrace.read_results("r")
     assert race.manifest["data"]["model"]["name"] == "poisson"
     assert race.manifest["settings"]["threshold"] < 0
@@ -52,13 +51,13 @@ def test_a_file_races_at_the_command_line(cli, root, counts, quick):
 def test_an_edit_to_a_constant_reaches_the_compiled_code_and_the_identity():
     notebook = {"gradrace": gradrace, "CENTRE": 1.0, "__name__": "__main__"}
     cell = """
-def offset(w):
-    return w - CENTRE
+def offset(x):
+    return x - CENTRE
 
 @gradrace.model(start=[3.0, -2.0], optimum=0.0)
 def bowl(w):
-    w[:] = offset(w)
-    return w @ w, 2 * w
+    a, b = offset(w[0]), offset(w[1])
+    return a**2 + b**2, (2 * a, 2 * b)
 """
     exec(cell, notebook)
     identities = []
@@ -90,11 +89,11 @@ def test_a_model_travels_with_the_files_beside_it(tmp_path):
 
 
 def careless(w, X, y):
-    y *= -1
-    y += X @ w
-    X *= y.reshape(-1, 1)
-    w[:] = 0
-    return np.mean(y**2) / 2, X.sum(axis=0) / len(y)
+    for i in range(len(y)):
+        y[i] = X[i] @ w - y[i]
+    gradient = y @ X / len(y)
+    w[0] = X[0, 0] = np.nan
+    return y @ y / len(y) / 2, gradient
 
 
 @pytest.mark.parametrize("function", [careless, lambda w, X, y: [*careless(w, X, y)]])

@@ -80,7 +80,7 @@ def test_a_file_trains_at_the_command_line_with_held_out_accuracy(cli):
         "import torch, gradrace\n"
         "net = gradrace.torch_model(lambda: torch.nn.LazyLinear(2), torch.nn.CrossEntropyLoss())\n"
     )
-    cli("train", "model=net.py", "steps=100", "threshold=0.4", "out=r")
+    cli("train", "model=net.py", "steps=100", "out=r")
     assert gradrace.read_results("r").runs.test_accuracy[0] > 0.75
 
 
