@@ -82,6 +82,17 @@ def test_a_model_too_large_for_many_snapshots_is_compared_where_it_ends(clevelan
     assert curves.test_loss.notna().all()
 
 
+def test_a_race_says_when_newtons_exact_fit_generalizes_worse(cleveland):
+    random = np.random.default_rng(0)
+    signal = random.normal(size=160)
+    X, y = signal[:, None] + random.normal(size=(160, 55)) / 2, 3 * signal + random.normal(size=160)
+    rows = {"X": X[:60], "y": y[:60], "X_test": X[60:], "y_test": y[60:]}
+    data = replace(cleveland, **rows, columns=tuple(map(str, range(55))), classes=())
+    keys = SMALL | {"model": "least_squares", "threshold": 0.1, "budget": 1000, "seeds": 1}
+    race = gradrace.compare(data, optimizer=["newton", "adam"], **keys)
+    assert "newton, the fastest on the training loss, generalizes worse than adam" in repr(race)
+
+
 def simulated(losses):
     """A race whose racers, the leader first, have these test losses in each study."""
     racers, studies = np.indices(losses.shape).reshape(2, -1)

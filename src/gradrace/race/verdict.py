@@ -11,6 +11,7 @@ from gradrace.results.store import Results
 from gradrace.units import in_seconds, significant
 
 QUICKEST = 3  # how many racers the sentence on seconds names
+DETAILED = 3  # how many ties are given with their ratios
 WIDENED = 1.2  # the slack from which the verdict speaks of it
 
 
@@ -75,7 +76,9 @@ class Standings:
         if self.doubt:
             return f"no clear winner: {lead} leads, but {self.doubt}"
         if self.tied:
-            ties = "; ".join(self._against_leader(name) for name in self.tied)
+            ties = "; ".join(map(self._against_leader, self.tied[:DETAILED]))
+            if others := self.tied[DETAILED:]:
+                ties += f"; and {', '.join(others)}"
             return f"no clear winner: {lead} leads, but ties with {ties}."
         if self.work[rivals[0]].median == np.inf:
             return f"{lead} wins: no ranked rival arrived in most studies within the budget."
