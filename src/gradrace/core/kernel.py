@@ -28,6 +28,9 @@ class Kernel:
     has_hessian: bool = False
     has_hvp: bool = False  # if not, it never gets a `v`: two gradients stand in for the product
     scratch: int = 0  # how many numbers of working memory it needs
+    # For a tiny model, the kernel of so many runs side by side: see runs/stack.py. Its scratch
+    # starts at zero, and beyond its size it has room to list each run's loss at every scoring.
+    stacked: Callable[[int], "Kernel"] | None = None
     functions: tuple[Callable[..., object], ...] = ()  # or else those of `from_numpy`
     settings: tuple[float, ...] = ()
     is_ready: bool = False  # whether `function` is called as it is: compiled already, or in Python

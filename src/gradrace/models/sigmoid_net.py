@@ -2,7 +2,8 @@
 
 `layers` holds the widths, from the inputs to the two outputs. The weights hold, unit after unit,
 one weight for each input of that unit and then its bias. Each architecture is compiled on its own:
-with its widths as constants, its short loops unroll and run several times as fast.
+with its widths as constants, its short loops unroll and run several times as fast. So is
+each number of `lanes`: runs side by side, with every weight and value once for each of them.
 """
 
 import functools
@@ -17,13 +18,15 @@ from gradrace.compile.jit import jitable
 from gradrace.core.arrays import Flags, Matrix, Rows, Vector
 from gradrace.core.data import Data
 from gradrace.core.kernel import Kernel
+from gradrace.core.objective import clear
 from gradrace.core.problem import Problem
 from gradrace.errors import InputError
 from gradrace.models.kernels.exp import exp_negative
+from gradrace.models.kernels.products import total
 from gradrace.settings import checks
 
-# (w, g, a, blame, label) → loss. `a` has each unit's output, `blame` the loss's derivative by it.
-Layer = Callable[[Vector, Vector, Vector, Vector, float], float]
+# (w, g, a, blame, label, losses). `a` has each unit's output, `blame` the loss's derivative by it.
+Layer = Callable[[Vector, Vector, Vector, Vector, float, Vector], None]
 inner = jitable(fastmath={"contract"}, forceinline=True, _nrt=False)
 
 
@@ -47,7 +50,7 @@ class SigmoidNet(Problem):
 
     @property
     def kernel(self) -> Kernel:
-        return Kernel(network(self.layers), scratch=2 * sum(self.layers))
+        return _kernel(self.layers, 1)
 
     @cached_property
     def is_bias(self) -> Flags:
@@ -79,9 +82,10 @@ class SigmoidNet(Problem):
 
 
 @functools.cache
-def network(layers: tuple[int, ...]) -> Callable[..., float]:
-    """The kernel. Its scratch has two numbers for each unit."""
-    columns, units, first = layers[0], sum(layers), _layer(layers, 0, 0)
+def _kernel(layers: tuple[int, ...], lanes: int) -> Kernel:
+    """In each lane, its scratch has the loss, and two numbers for each unit."""
+    columns, units, first = layers[0], sum(layers), _layer(layers, lanes, 0, 0)
+    size = lanes * (2 + 2 * units)
 
     def model(
         data: Data,
@@ -93,54 +97,64 @@ def network(layers: tuple[int, ...]) -> Callable[..., float]:
         H: Matrix,
         with_loss: bool,
     ) -> float:
-        if H.size:
-            raise ValueError("A network has no Hessian.")
-        loss = 0.0
+        losses, a, blame = scratch[:lanes], scratch[lanes:], scratch[lanes * (1 + units) :]
+        clear(losses)
         for row in rows:
             for i in range(columns):
-                scratch[i] = data.X[row, i]
-            loss += first(w, g, scratch, scratch[units:], data.y[row])
-        return loss
+                value = data.X[row, i]
+                for lane in range(lanes):
+                    a[i * lanes + lane] = value
+            first(w, g, a, blame, data.y[row], losses)
+        if with_loss and scratch.size > size:
+            listed = int(scratch[size - 1])
+            for lane in range(lanes):
+                scratch[size + listed + lane] = losses[lane]
+            scratch[size - 1] += lanes
+        return total(losses)
 
-    model.__qualname__ = "network_" + "_".join(map(str, layers))
-    return model
+    return Kernel(model, scratch=size, stacked=functools.partial(_kernel, layers))
 
 
-def _layer(layers: tuple[int, ...], weight: int, unit: int) -> Layer:
+def _layer(layers: tuple[int, ...], lanes: int, weight: int, unit: int) -> Layer:
     """Forward through one layer, on through the rest, and back. Its inputs start at `unit`."""
     if len(layers) == 1:
-        return _named(_error(unit), unit)
+        return _named(_error(lanes, unit), lanes, unit)
     inputs, outputs = layers[:2]
     out = unit + inputs
-    rest = _layer(layers[1:], weight + (inputs + 1) * outputs, out)
+    rest = _layer(layers[1:], lanes, weight + (inputs + 1) * outputs, out)
 
-    def layer(w: Vector, g: Vector, a: Vector, blame: Vector, label: float) -> float:
+    def layer(w: Vector, g: Vector, a: Vector, blame: Vector, label: float, losses: Vector) -> None:
         for j in range(outputs):
-            own = weight + j * (inputs + 1)
-            z = w[own + inputs]
-            for i in range(inputs):
-                z += w[own + i] * a[unit + i]
-            a[out + j] = _sigmoid(z)
-        loss = rest(w, g, a, blame, label)
-        if g.size:
-            for i in range(inputs):
-                blame[unit + i] = 0.0
-            for j in range(outputs):
-                own = weight + j * (inputs + 1)
-                delta = blame[out + j] * a[out + j] * (1 - a[out + j])
-                g[own + inputs] += delta
+            for lane in range(lanes):
+                own, below = (weight + j * (inputs + 1)) * lanes + lane, unit * lanes + lane
+                z = w[own + inputs * lanes]
                 for i in range(inputs):
-                    g[own + i] += delta * a[unit + i]
-                    blame[unit + i] += delta * w[own + i]
-        return loss
+                    z += w[own + i * lanes] * a[below + i * lanes]
+                a[(out + j) * lanes + lane] = _sigmoid(z)
+        rest(w, g, a, blame, label, losses)
+        if not g.size:
+            return
+        for i in range(unit * lanes, out * lanes):
+            blame[i] = 0.0
+        for j in range(outputs):
+            for lane in range(lanes):
+                own, below = (weight + j * (inputs + 1)) * lanes + lane, unit * lanes + lane
+                output = a[(out + j) * lanes + lane]
+                delta = blame[(out + j) * lanes + lane] * output * (1 - output)
+                g[own + inputs * lanes] += delta
+                for i in range(inputs):
+                    g[own + i * lanes] += delta * a[below + i * lanes]
+                    blame[below + i * lanes] += delta * w[own + i * lanes]
 
-    return _named(layer, weight, unit, *layers)
+    return _named(layer, lanes, weight, unit, *layers)
 
 
-def _error(unit: int) -> Layer:
-    def error(w: Vector, g: Vector, a: Vector, blame: Vector, label: float) -> float:
-        blame[unit], blame[unit + 1] = a[unit] - (1 - label), a[unit + 1] - label
-        return float(blame[unit] ** 2 + blame[unit + 1] ** 2) / 2
+def _error(lanes: int, unit: int) -> Layer:
+    def error(w: Vector, g: Vector, a: Vector, blame: Vector, label: float, losses: Vector) -> None:
+        for lane in range(lanes):
+            first, second = unit * lanes + lane, (unit + 1) * lanes + lane
+            blame[first], blame[second] = a[first] - (1 - label), a[second] - label
+            losses[lane] += (blame[first] ** 2 + blame[second] ** 2) / 2
 
     return error
 

@@ -16,6 +16,7 @@ from gradrace.core.problem import Problem
 from gradrace.errors import InputError, require_memory, unknown
 from gradrace.optimizers.optimizer import Optimizer, Value
 from gradrace.runs.job import Job
+from gradrace.runs.stack import LANES, Stack, can_stack
 from gradrace.settings.keys import Conditions, Training, Tunable, check
 
 Axes = Mapping[str, Sequence[Any]]  # each key's values, as the user gave them
@@ -77,15 +78,20 @@ class Group:
         steps, every = self.training.steps, self.score_every
         checkpoints = np.minimum(np.arange(self.points, dtype=float) * every, steps)
         axes = [np.asarray(values) for values in self.varied.values()]
-        size = max(1, int(CHUNK // self.operations(problem)))
-        for start in range(0, len(self), size):
-            runs = np.arange(start, min(start + size, len(self)))
-            places = np.unravel_index(runs, [len(axis) for axis in axes])
+
+        def job(start: int, end: int) -> Job:
+            places = np.unravel_index(np.arange(start, end), [len(axis) for axis in axes])
             values = {k: axis[at] for k, axis, at in zip(self.varied, axes, places, strict=True)}
-            job = make_job(
+            made = make_job(
                 self.optimizer, self.training, checkpoints, values["seed"], {**self.sizes, **values}
             )
-            yield replace(job, stop_below=stop_below)
+            return replace(made, stop_below=stop_below)
+
+        stacks = len(self.varied["seed"]) >= LANES and can_stack(problem, job(0, 1))
+        size = LANES if stacks else max(1, int(CHUNK // self.operations(problem)))
+        for start in range(0, len(self), size):
+            chunk = job(start, min(start + size, len(self)))
+            yield Stack(**vars(chunk)) if stacks else chunk
 
     def operations(self, problem: Problem) -> float:
         """A rough cost of one run, with the overheads of an update and of a run."""

@@ -13,7 +13,7 @@ from numba import typeof, types
 from gradrace.compile.cache import digest
 from gradrace.compile.fingerprint import ingredients
 from gradrace.compile.jit import INT, Entry, compile_entry
-from gradrace.core.arrays import Integers, Vector
+from gradrace.core.arrays import Integers, Matrix, Vector
 from gradrace.core.loop import Plan, Runs, Trace, Workspace, loop
 from gradrace.core.objective import COUNTERS, OBJECTIVE
 from gradrace.core.problem import Problem
@@ -153,20 +153,25 @@ def _uncompiled_loop(step: Step, *arguments: Any) -> None:
             np.random.set_state(users_state)  # noqa: NPY002
 
 
-def _new_trace(problem: Problem, job: Job) -> Trace:
+def starting_weights(problem: Problem, job: Job) -> Matrix:
+    """A row for each run."""
     seeds = job.runs.seeds.tolist()
     starts = {
         seed: problem.start(job.init, seed) if isinstance(job.init, str) else job.init
         for seed in set(seeds)
     }
-    scores = (len(seeds), len(job.checkpoints))
+    return np.array([starts[seed] for seed in seeds], np.float64)
+
+
+def _new_trace(problem: Problem, job: Job) -> Trace:
+    scores = (len(job), len(job.checkpoints))
     return Trace(
-        w=np.array([starts[seed] for seed in seeds], np.float64),
-        path=np.full((len(seeds), len(job.snapshots), problem.size), np.nan),
+        w=starting_weights(problem, job),
+        path=np.full((len(job), len(job.snapshots), problem.size), np.nan),
         loss=np.full(scores, np.nan),
         updates=np.full(scores, np.nan),
         work=np.full(scores, np.nan),
-        counts=np.zeros((len(seeds), len(COUNTERS))),
-        points=np.zeros(len(seeds), np.int64),
-        raised=np.zeros(len(seeds), np.int64),
+        counts=np.zeros((len(job), len(COUNTERS))),
+        points=np.zeros(len(job), np.int64),
+        raised=np.zeros(len(job), np.int64),
     )
