@@ -59,7 +59,10 @@ stages:
         src/gradrace/optimizers, src/gradrace/results, src/gradrace/runs,
       ]
       params:
-        - params.yaml: &problem [model, hidden, l2, threshold, seed, init, sampling, schedule, warmup, clip]
+        - params.yaml: &problem [
+            model, hidden, activation, dimension, condition,
+            l2, threshold, seed, init, sampling, schedule, warmup, clip,
+          ]
         - params.yaml: &training [alpha, beta, batch_size, steps, score_every, stop, pipeline.seeds]
       outs:
         - outputs/train/${item}

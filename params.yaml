@@ -15,6 +15,9 @@ scale_on: train # or all, as the first post does
 # The model
 model: null # a file in conf/model/. null is logistic, or sigmoid_net given hidden layers
 hidden: null # a network's hidden layers, such as [5, 5]
+activation: null # for mlp: relu or tanh
+dimension: null # for rosenbrock and quadratic
+condition: null # for quadratic
 l2: 0
 threshold: null
 

@@ -18,7 +18,8 @@ Ranges = Mapping[str, tuple[Value, Value]]
 DECORATOR = "@gradrace.optimizer"
 # A setting is a key and a column of runs.csv, so it can take the name of no other.
 RESERVED = {*Training.declared(), *Groups.declared(), *Place.declared()} - {*Tunable.declared()}
-RESERVED |= {"hidden", "tune", "run", "status", "loss", "work"}
+RESERVED |= {"hidden", "activation", "dimension", "condition"}  # the built-in models'
+RESERVED |= {"tune", "run", "status", "loss", "work"}
 
 
 @dataclass(frozen=True, eq=False)
