@@ -44,7 +44,8 @@ def curves(sweep: Results) -> Chart:
         captions.append(f"The {len(settings)} of {count:,} settings that ended lowest.")
     if len(lowest) > len(settings):
         captions.append(BAND)
-    return _curves(sweep, " ".join(captions), lowest, bands(sweep, lowest, keys, "update"), keys)
+    data = bands(sweep, lowest, keys, "update")
+    return _curves(*_heading(sweep), " ".join(captions), lowest, data, keys)
 
 
 def one_run(optimizer: str, status: str, loss: str, curve: pd.DataFrame, threshold: float) -> Chart:
@@ -52,29 +53,23 @@ def one_run(optimizer: str, status: str, loss: str, curve: pd.DataFrame, thresho
     band = dict.fromkeys(("median", "low", "high"), curve.loss.fillna(np.inf))
     data = pd.DataFrame({"optimizer": optimizer, "update": curve["update"], **band})
     run = pd.DataFrame([{"optimizer": optimizer, "status": status, "threshold": threshold}])
-    return _chart(loss, loss, "", run, data, ["optimizer"])
+    return _curves(loss, loss, "", run, data, ["optimizer"])
 
 
 def loss_curves(trained: Sequence[Results]) -> Chart:
     """Of one setting for each optimizer."""
     keys, runs = ["optimizer", "alpha", "batch_size"], pd.concat(each.runs for each in trained)
     data = pd.concat([bands(results, results.runs, keys, "update") for results in trained])
-    return _curves(trained[0], BAND, runs, data, keys, split=True)
+    return _curves(*_heading(trained[0]), BAND, runs, data, keys, split=True)
+
+
+def _heading(results: Results) -> tuple[str, str]:
+    """The title, and what the loss is called."""
+    loss = text.loss_name(results).capitalize()
+    return f"{loss} on {text.data_name(results)}", loss
 
 
 def _curves(
-    results: Results,
-    caption: str,
-    runs: pd.DataFrame,
-    data: pd.DataFrame,
-    keys: list[str],
-    split: bool = False,
-) -> Chart:
-    loss = text.loss_name(results).capitalize()
-    return _chart(f"{loss} on {text.data_name(results)}", loss, caption, runs, data, keys, split)
-
-
-def _chart(
     title: str,
     loss: str,
     caption: str,
