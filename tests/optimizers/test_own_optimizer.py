@@ -175,6 +175,14 @@ def test_an_integer_that_goes_wrong_is_an_error_at_its_line(cleveland, scaled_la
         gradrace.fit(cleveland, optimizer=scaled_late(expression), steps=30)
 
 
+def test_an_array_of_integers_never_wraps_around(cleveland, scaled_late):
+    own = scaled_late("1e-19 * (np.arange(14) * t * 2 * 10**16)")  # which fits up to t = 35
+    ours = gradrace.fit(cleveland, optimizer=own, init="zeros", steps=35, seed=0)
+    np.testing.assert_allclose(ours.w, in_python(own.rule, cleveland, 35), rtol=1e-9)
+    with pytest.raises(ValueError, match=r"own\.py, line 3: .*64 bits"):
+        gradrace.fit(cleveland, optimizer=own, steps=36)
+
+
 def test_an_update_in_place_may_overlap_and_a_loop_may_set_a_variable(cleveland, caplog):
     @gradrace.optimizer
     def smoothed(f, w, t, count: int, alpha=0.1):

@@ -1,11 +1,14 @@
 """The rules that no library has in this form, against textbook versions that share no code."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.sparse.linalg import cg
 from scipy.special import expit
 
 import gradrace
+from gradrace.optimizers.catalog import resolve
 
 L2 = 0.05
 KEYS = {"init": "zeros", "sampling": "ordered", "l2": L2}
@@ -68,6 +71,17 @@ def test_newton_cg_stays_put_where_the_hessian_is_singular(cleveland):
     early, late = (gradrace.fit(X, cleveland.y, "newton_cg", steps=k) for k in (20, 300))
     assert late.loss == pytest.approx(late.optimum.loss, abs=1e-12)
     np.testing.assert_allclose(late.w, early.w, atol=1e-6)
+
+
+def test_muon_evens_out_the_singular_values():
+    X, y = np.random.default_rng(0).normal(size=(30, 4)), np.arange(30) % 3
+    U, values, Vt = np.linalg.svd((1 / 3 - np.eye(3)[y]).T @ X, full_matrices=False)
+    values /= np.linalg.norm(values)
+    for _ in range(5):
+        values = 3.4445 * values - 4.7750 * values**3 + 2.0315 * values**5
+    plain = replace(resolve("muon"), compiled=False)  # the tests with PyTorch compile it
+    (W,) = gradrace.fit(X, y, plain, alpha=1, init="zeros", steps=1).blocks
+    np.testing.assert_allclose(W, -0.2 * 4**0.5 * U * values @ Vt, rtol=0, atol=1e-9)
 
 
 @pytest.mark.parametrize(

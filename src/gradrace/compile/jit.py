@@ -112,8 +112,11 @@ def always_compiled(signature: Any) -> Callable[[F], F]:
     """For a loop over weights or rows: compiled code inlines it, and Python calls its entry."""
 
     def decorate(function: Any) -> Any:
+        # Hashing the signature at every call would take longer than the call.
+        entry = functools.cache(lambda: compiled(function, signature, _nrt=False).function)
+
         def from_python(*arguments: Any) -> Any:
-            return compiled(function, signature, _nrt=False)(*arguments)
+            return entry()(*arguments)
 
         implement(from_python, function, forceinline=True, _nrt=False)
         from_python.inlined = function  # type: ignore[attr-defined]

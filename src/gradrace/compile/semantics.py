@@ -15,7 +15,7 @@ from numba.core import cgutils, ir
 from numba.core.compiler import CompilerBase, DefaultPassBuilder
 from numba.core.compiler_machinery import AnalysisPass, register_pass
 from numba.core.lowering import Lower
-from numba.core.typed_passes import NativeLowering, NopythonTypeInference
+from numba.core.typed_passes import NativeLowering, NopythonRewrites, NopythonTypeInference
 from numba.core.untyped_passes import IRProcessing
 
 from gradrace.compile.unset import CheckUnsetVariables
@@ -34,6 +34,7 @@ ESTIMATES = {
     operator.floordiv: operator.truediv,
     operator.mod: operator.truediv,
 }
+GROWING = (operator.add, operator.sub, operator.mul, operator.pow, np.multiply, np.add, np.subtract)
 ROUNDINGS = (int, round, math.floor, math.ceil, math.trunc)
 POWERS = (pow, operator.pow, np.power)
 LOGIC = {
@@ -62,6 +63,14 @@ def _operation(expression: Any, typemap: Any) -> tuple[Any, list[Any]]:
     if expression.op == "call":
         return getattr(typemap[expression.func.name], "typing_key", None), list(expression.args)
     return None, []
+
+
+def _may_wrap_around(expression: Any, typemap: Any) -> bool:
+    """Whether it adds, subtracts, multiplies or raises arrays of integers."""
+    function, arguments = _operation(expression, typemap)
+    kinds = [typemap[argument.name] for argument in arguments]
+    on_arrays = any(isinstance(kind, types.Array) for kind in kinds)
+    return on_arrays and function in GROWING and {*map(_element, kinds)} == {types.int64}
 
 
 def _difference(expression: Any, typemap: Any) -> str | None:
@@ -126,9 +135,22 @@ class CheckedOperations(Lower):  # type: ignore[misc]
             estimate = self.context.get_function(ESTIMATES[function], FLOAT(FLOAT, FLOAT))
             operands = [self._as_float(argument) for argument in arguments]
             self._require_fit(estimate(self.builder, operands), expression.loc)
-        elif expression.op == "inplace_binop" and all(isinstance(k, types.Array) for k in kinds):
+        elif _may_wrap_around(expression, self.fndesc.typemap):
+            self._require_fit(self._largest(function, arguments), expression.loc)
+        if expression.op == "inplace_binop" and all(isinstance(k, types.Array) for k in kinds):
             return self._update_from_copy(result_type, expression.fn, arguments)
         return super().lower_expr(result_type, expression)
+
+    def _largest(self, function: Any, arguments: list[Any]) -> Any:
+        """In size, of the results on floats."""
+
+        def largest(a: Any, b: Any) -> Any:
+            estimates = np.abs(function(1.0 * a, 1.0 * b))
+            return estimates.max() if estimates.size else 0.0
+
+        signature = FLOAT(*(self.typeof(argument.name) for argument in arguments[:2]))
+        operands = [self.loadvar(argument.name) for argument in arguments[:2]]
+        return self.context.compile_internal(self.builder, largest, signature, operands)
 
     def _update_from_copy(self, result_type: Any, update: Any, arguments: list[Any]) -> Any:
         """As in NumPy, where the two arrays may overlap: a[1:] += a[:-1]."""
@@ -158,6 +180,20 @@ class CheckedLowering(NativeLowering):  # type: ignore[misc]
     lowering_class = CheckedOperations
 
 
+@register_pass(mutates_CFG=True, analysis_only=False)
+class CautiousRewrites(NopythonRewrites):  # type: ignore[misc]
+    """Numba merges the steps of an array expression, which would hide them from the checks."""
+
+    _name = "gradrace_cautious_rewrites"
+
+    def run_pass(self, state: Any) -> bool:
+        expressions = (
+            each for block in state.func_ir.blocks.values() for each in block.find_exprs()
+        )
+        is_safe = not any(_may_wrap_around(each, state.typemap) for each in expressions)
+        return is_safe and bool(super().run_pass(state))
+
+
 class LikePython(CompilerBase):  # type: ignore[misc]
     """Numba's usual pipeline with these passes. Give it as the option `pipeline_class`."""
 
@@ -165,9 +201,7 @@ class LikePython(CompilerBase):  # type: ignore[misc]
         pipeline = DefaultPassBuilder.define_nopython_pipeline(self.state)
         pipeline.add_pass_after(CheckUnsetVariables, IRProcessing)
         pipeline.add_pass_after(RefuseDifferences, NopythonTypeInference)
-        pipeline.passes = [
-            (CheckedLowering if stage is NativeLowering else stage, description)
-            for stage, description in pipeline.passes
-        ]
+        ours = {NativeLowering: CheckedLowering, NopythonRewrites: CautiousRewrites}
+        pipeline.passes = [(ours.get(stage, stage), words) for stage, words in pipeline.passes]
         pipeline.finalize()
         return [pipeline]

@@ -4,7 +4,7 @@ import contextlib
 import inspect
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -126,10 +126,12 @@ class Run:
         self.has_modes = all(callable(getattr(optimizer, m, None)) for m in ("train", "eval"))
         if self.has_modes:
             optimizer.train()
-        # PyTorch's own optimizers make nothing of a closure that they can do without.
+        self.step = _without_profiler(optimizer)
+        # PyTorch's own optimizers ignore a closure that is optional, and their state never grows.
         closure = inspect.signature(optimizer.step).parameters.get("closure")
         is_torchs = inspect.unwrap(optimizer.step).__module__.startswith("torch.optim.")
-        self.takes_closure = closure and not (is_torchs and closure.default is None)
+        self.is_simple = bool(closure and is_torchs and closure.default is None)
+        self.takes_closure, self.counted = closure and not self.is_simple, 0
 
     def update(self, f: Objective, lr: float | None) -> int:
         """Return how many gradients it took."""
@@ -139,7 +141,7 @@ class Run:
                 group["lr"] = lr
         if not self.takes_closure:
             self._hand_over(f.grad(self.weights()))
-            self.optimizer.step()
+            self.step()
             return 1
 
         # Some optimizers want a gradient before the step, some ask for it, and some do both.
@@ -155,7 +157,7 @@ class Run:
             self._hand_over(g)
             return self.torch.tensor(loss, dtype=self.torch.float64)
 
-        self.optimizer.step(closure=closure)
+        self.step(closure=closure)
         return gradients
 
     def weights(self) -> Vector:
@@ -175,7 +177,9 @@ class Run:
 
     def numbers(self) -> int:
         """In the weights and the state. Single numbers are free, as `t` is to a rule."""
-        return self.w.size + self._numbers_in(self.states)
+        if not (self.is_simple and self.counted):
+            self.counted = self.w.size + self._numbers_in(self.states)
+        return self.counted
 
     def _wrapped(self) -> Iterator[Any]:
         """The optimizer, and any that it holds, as Lookahead holds another."""
@@ -193,3 +197,12 @@ class Run:
     def _hand_over(self, g: Vector) -> None:
         for p, G in zip(self.parameters, split(g, self.shapes), strict=True):
             p.grad = self.torch.from_numpy(G)
+
+
+def _without_profiler(optimizer: Any) -> Any:
+    """Its `step`. PyTorch's wrapper takes a third of the time, and matters only if it has hooks."""
+    hooks = (getattr(optimizer, f"_optimizer_step_{when}_hooks", True) for when in ("pre", "post"))
+    home = getattr(optimizer.step, "__globals__", {}).get("__name__")
+    if any(hooks) or home != "torch.optim.optimizer" or not hasattr(optimizer.step, "hooked"):
+        return optimizer.step
+    return partial(optimizer.step.__wrapped__, optimizer)
