@@ -190,3 +190,9 @@ def test_newton_is_blind_to_units(cleveland):
 def test_a_hessian_is_refused_on_a_network():
     with pytest.raises(ValueError, match="newton needs a Hessian"):
         gradrace.fit(gradrace.load("xor"), optimizer="newton")
+
+
+def test_a_sweep_may_turn_clipping_off(cleveland):
+    runs = gradrace.sweep(cleveland, clip=[None, 0.01, 99], optimizer="gd", steps=5).runs
+    np.testing.assert_array_equal(runs["clip"], [np.nan, 0.01, 99])
+    assert runs.loss[0] == runs.loss[2] < runs.loss[1]

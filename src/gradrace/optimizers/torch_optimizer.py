@@ -39,8 +39,8 @@ def torch_optimizer(
     torch = sys.modules.get("torch")  # which any such class has imported
     if not (torch and isinstance(cls, type) and issubclass(cls, torch.optim.Optimizer)):
         raise InputError(
-            f"{cls!r:.80} is no PyTorch optimizer. Give a subclass of torch.optim.Optimizer, such "
-            "as torch.optim.NAdam, and not an instance."
+            f"{getattr(cls, '__name__', 'That object')} is no PyTorch optimizer. Give a subclass "
+            "of torch.optim.Optimizer, such as torch.optim.NAdam, and not an instance."
         )
     arguments = _arguments(cls, given)
     places = _places(arguments)

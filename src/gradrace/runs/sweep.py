@@ -143,7 +143,7 @@ class Sweep:
             {"optimizer": group.optimizer.name, "seed": job.runs.seeds}
             | outcome.describe(self.task, job, trace, threshold, when)
             | dict(zip(job.step.settings, job.runs.settings.T, strict=True))
-            | group.shared
+            | {key: math.nan if value is None else value for key, value in group.shared.items()}
             | {"threshold": threshold, "init": job.init if isinstance(job.init, str) else "given"}
         )
 
