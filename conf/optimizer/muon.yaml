@@ -1,8 +1,8 @@
 # Newton–Schulz costs the same for any batch, so small batches spend most of their work on it.
 rule: muon
-alpha: 0.03
+alpha: 0.1
 beta: 0.95
-batch_size: 128
+batch_size: 256
 beta2: 0.999
 eps: 1.0e-8
 iterations: 5

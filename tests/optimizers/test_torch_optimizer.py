@@ -67,7 +67,7 @@ def test_a_closure_is_charged_for_each_call(cleveland):
 
 def test_muon_is_pytorchs_with_adam_for_the_biases(three_classes, monkeypatch):
     class Both(torch.optim.Optimizer):
-        def __init__(self, params, lr=0.03):
+        def __init__(self, params, lr=0.1):
             super().__init__(params, {"lr": lr})
             options = {"weight_decay": 0, "adjust_lr_fn": "match_rms_adamw"}
             self.parts = [
