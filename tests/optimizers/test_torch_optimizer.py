@@ -150,6 +150,16 @@ def test_a_class_in_a_file_is_known_again_until_it_is_edited(cleveland, tmp_path
         gradrace.fit(cleveland, optimizer=entered("1 // 0"))
 
 
+def test_a_subclass_keeps_the_options_that_it_sets(cleveland):
+    class Heavy(torch.optim.SGD):
+        def __init__(self, params, **options):
+            super().__init__(params, **{"momentum": 0.9, **options})
+
+    ours = gradrace.fit(cleveland, None, Heavy, alpha=0.1, steps=9)
+    theirs = gradrace.fit(cleveland, None, "sgd", alpha=0.1, beta=0.9, steps=9)
+    np.testing.assert_allclose(ours.w, theirs.w, **CLOSE)
+
+
 def test_a_factorization_is_not_ranked_on_work(cleveland):
     class Whitened(torch.optim.SGD):
         def step(self):

@@ -6,7 +6,6 @@ import pkgutil
 import sys
 from collections.abc import Mapping
 from functools import cached_property
-from itertools import takewhile
 from typing import Any
 
 from gradrace.errors import InputError, unknown
@@ -16,6 +15,7 @@ from gradrace.settings.field import built_in
 from gradrace.settings.keys import KEYS, check
 
 NO_SETTINGS = ("capturable", "differentiable", "foreach", "fused", "maximize")
+VARIADIC = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
 RENAMED = {"lr": "alpha", "betas.1": "beta2"}
 RENAMED |= dict.fromkeys(("betas.0", "beta", "beta1", "momentum"), "beta")
 # Those of the built-in adam and sgd.
@@ -79,16 +79,15 @@ def named(dotted: str) -> Optimizer:
 
 
 def _arguments(cls: type, given: Mapping[str, Any]) -> dict[str, Any]:
-    """Those that the class takes, with their values. `**options` are taken to go to its parent."""
-    usual: dict[str, Any] = {}
-    takes_any = False
-    for owner in takewhile(lambda each: each.__module__ != "torch.optim.optimizer", cls.__mro__):
-        if "__init__" in vars(owner):
-            _, *parameters = inspect.signature(vars(owner)["__init__"]).parameters.values()
-            plain = [p for p in parameters[1:] if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
-            usual = {p.name: _default(p) for p in plain} | usual
-            if not (takes_any := any(p.kind == p.VAR_KEYWORD for p in parameters)):
-                break
+    """Those that the class takes, with their values.
+
+    Of `**options` only a parent's `lr` is assumed, since the class may set the others itself.
+    """
+    parameters = list(inspect.signature(cls).parameters.values())
+    usual = {p.name: _default(p) for p in parameters[1:] if p.kind not in VARIADIC}
+    if takes_any := any(p.kind == p.VAR_KEYWORD for p in parameters):
+        parents = (inspect.signature(vars(c).get("__init__", cls)).parameters for c in cls.__mro__)
+        usual |= next(({"lr": _default(each["lr"])} for each in parents if "lr" in each), {})
     if "alpha" in usual and "alpha" in given and "lr" not in given:
         raise InputError(
             f"{cls.__name__} has an alpha of its own. Give the step size as lr, and that one as "
