@@ -258,10 +258,10 @@ def test_an_edit_to_a_neighbour_or_a_class_is_noticed(cleveland, rule, tmp_path)
 
 def test_other_ways_to_write_a_rule_compile_and_pickle(cleveland, quick, caplog):
     @gradrace.optimizer(tune={"inner": (1, 4)})
-    def adam(f, w, count: int, *, alpha=0.1, inner=2, clip=True):
+    def adam(f, w, count: int, *, alpha=0.1, inner=2, capped=True):
         for _ in range(inner):
             g = f.grad(w)
-            w = w - alpha * (np.minimum(g, np.inf) if clip else g)
+            w = w - alpha * (np.minimum(g, np.inf) if capped else g)
         return w, count + 1
 
     saved = pickle.loads(pickle.dumps(adam))
