@@ -1,6 +1,7 @@
 """Does the verdict repeat? `python -m benchmarks.repeatability [FILE[@THRESHOLD] ...]`.
 
-With `--racers=gd,sgd,…`, which must include those two, only they race.
+With `--racers=gd,sgd,…`, which must include those two, only they race. `--model=mlp` chooses the
+model, and `--races=5` makes fewer races.
 
 Races each data set with the seeds 0 to 9 and prints a Markdown table. A racer's costs do not depend
 on who else races, so the verdict of every pair is worked out from the same races.
@@ -18,7 +19,6 @@ from gradrace.race.ranking import all_costs
 from gradrace.race.verdict import Standings
 from gradrace.results.store import Results
 
-SEEDS = range(10)
 HEADINGS = (
     "Data",
     "Winners",
@@ -48,13 +48,15 @@ def share_apart(costs: pd.DataFrame) -> float:
     return float(np.mean([a[0] > b[1] or b[0] > a[1] for a, b in pairs]))
 
 
-def row(source: str, racers: list[str]) -> list[str]:
+def row(source: str, racers: list[str], model: str | None, count: int) -> list[str]:
     path, _, threshold = source.partition("@")
     data = gradrace.load(path)
     keys = {"threshold": float(threshold)} if threshold else {}
     races = []
-    for seed in SEEDS:
-        races.append(race := gradrace.compare(data, optimizer=racers, seed=seed, **keys))
+    for seed in range(count):
+        races.append(
+            race := gradrace.compare(data, optimizer=racers, model=model, seed=seed, **keys)
+        )
         costs = race.ranking.query("setting == 'tuned'").set_index("optimizer").work
         print(seed, race.winner, costs.round(2).to_dict(), file=sys.stderr, flush=True)
     both = pd.concat([race.ranking.assign(seed=seed) for seed, race in enumerate(races)])
@@ -70,8 +72,8 @@ def row(source: str, racers: list[str]) -> list[str]:
     varies = by_optimizer.work.max() / by_optimizer.work.min()
     widths = (tuned.work_high / tuned.work_low).groupby("optimizer").max()
     return [
-        data.name,
-        ", ".join(f"{name} {count}×" for name, count in winners.items()),
+        f"{data.name}, `{model}`" if model else data.name,
+        ", ".join(f"{name} {wins}×" for name, wins in winners.items()),
         str(flips),
         f"{apart.max():.0%}",
         f"{varies.max():.2f}× (`{varies.idxmax()}`)",
@@ -85,7 +87,10 @@ if __name__ == "__main__":
     print(f"| {' | '.join(HEADINGS)} |\n{'|---' * len(HEADINGS)}|")
     parser = argparse.ArgumentParser()
     parser.add_argument("sources", nargs="*", default=["cleveland"])
-    parser.add_argument("--racers", default="all")
+    parser.add_argument("--racers", default="default")
+    parser.add_argument("--model")
+    parser.add_argument("--races", type=int, default=10)
     arguments = parser.parse_args()
     for source in arguments.sources:
-        print(f"| {' | '.join(row(source, arguments.racers.split(',')))} |", flush=True)
+        cells = row(source, arguments.racers.split(","), arguments.model, arguments.races)
+        print(f"| {' | '.join(cells)} |", flush=True)

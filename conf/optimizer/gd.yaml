@@ -4,5 +4,5 @@ alpha: 0.1
 beta: 0
 batch_size: full
 tune:
-  alpha: [0.001, 100]
+  alpha: [0.01, 100]
   beta: [0, 0.99]

@@ -3,5 +3,5 @@ alpha: 0.1
 beta: 0.9
 batch_size: full
 tune:
-  alpha: [0.0003, 100]
+  alpha: [0.01, 100]
   beta: [0, 0.99]

@@ -233,6 +233,19 @@ def test_a_network_has_a_best_known_loss_that_others_can_reach(cleveland):
     assert gradrace.sweep(cleveland, hidden=[5], seed=range(10), **keys).runs.reached.mean() > 0.7
 
 
+def test_a_network_is_held_to_more_of_the_gap_if_most_of_the_pilot_gets_there():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(200, 2))
+
+    def share(y):
+        run = gradrace.fit(X, y, model="mlp", steps=1)
+        return (np.log(2) - run.threshold) / (np.log(2) - run.optimum.loss)
+
+    X[:, 0] += np.resize([-4, 4], 200)
+    assert share(np.resize([0, 1], 200)) == pytest.approx(0.99)
+    assert share(np.resize([0, 0, 1, 1], 200)) == pytest.approx(0.9)  # noise, to be memorized
+
+
 def test_a_threshold_below_the_best_known_loss_is_not_called_unreachable(cleveland):
     results = gradrace.sweep(cleveland, hidden=[5], threshold=1e-3, steps=1)
     assert results.manifest["notes"] == []

@@ -5,12 +5,12 @@ import pytest
 from scipy.stats import binomtest
 
 from gradrace.race.intervals import Estimate, share_interval
-from gradrace.race.terms import LADDER
+from gradrace.race.terms import LADDER, NO_NOISE
 from gradrace.race.verdict import Standings
 from gradrace.results.stats import median
 
 RACES = 1500
-SIZES = sorted({(terms.studies, terms.seeds) for terms, *_ in LADDER})
+SIZES = sorted({(terms.studies, terms.seeds) for terms, *_ in (*LADDER, NO_NOISE)})
 
 
 def smooth(random, shape):

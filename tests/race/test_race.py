@@ -8,8 +8,12 @@ import pytest
 
 import gradrace
 from gradrace.optimizers.catalog import resolve
+from gradrace.race.field import Field
+from gradrace.race.race import Race
 from gradrace.race.terms import LADDER, arrival
 from gradrace.runs import outcome
+from gradrace.runs.task import Task
+from gradrace.settings.keys import Racing
 
 
 def tuned(race):
@@ -173,12 +177,26 @@ def test_few_studies_give_no_winner(cleveland, quick):
 
 
 def test_few_affordable_trials_widen_the_interval(cleveland, monkeypatch):
-    monkeypatch.setattr("gradrace.race.terms.LADDER", [LADDER[0]._replace(tuning_seconds=0)])
+    monkeypatch.setattr("gradrace.race.terms.LADDER", [LADDER[0]._replace(tuning_seconds=1e-9)])
     race = gradrace.compare(cleveland, optimizer=["adam", "adagrad"], studies=6, budget=100)
     assert race.trials.groupby(["optimizer", "study"]).size().max() < 192
     assert "Few trials were affordable for adam" in race.verdict["work"]
     costs = race.runs.query("optimizer == 'adam' and setting == 'tuned'").groupby("study")
     assert tuned(race).work_low["adam"] < costs.work_to_threshold.median().min() / 1.2
+
+
+def test_an_uncompiled_racer_shrinks_the_terms_of_all(cleveland):
+    task, adam = Task(cleveland), resolve("adam")
+    slow = replace(adam, name="slow", compiled=False)
+    quick, mixed, crowd = (
+        Race.plan(task, Field.of(racers), Racing())
+        for racers in ([adam], [adam, slow], [adam, *[slow] * 6])
+    )
+    assert replace(quick.terms, tuning_work=None) == LADDER[0].terms
+    assert quick.terms.tuning_work > mixed.terms.tuning_work > crowd.terms.tuning_work
+    assert crowd.terms.studies >= 5
+    assert 10 * quick.estimate() < mixed.estimate() < 120
+    assert crowd.estimate() < 120
 
 
 def test_no_verdict_rests_on_an_unconfirmed_optimum(cleveland, quick, monkeypatch):

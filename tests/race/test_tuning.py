@@ -1,5 +1,6 @@
 """The tuner on problems whose best setting is known, and the score on curves made by hand."""
 
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -25,7 +26,7 @@ class Landscape:
 
     def screen(self, values, seed, cap):
         scores = self.run(values, np.full(len(values), seed), cap, patience=1)
-        return scores._replace(at_once=scores.arrived)
+        return scores._replace(at_once=scores.work < np.inf)
 
     def run(self, values, seeds, cap, patience):
         work = np.array([self.cost(*row) for row in values]) * (1 + 0.01 * np.sin(seeds))
@@ -34,7 +35,8 @@ class Landscape:
         self.spent += np.where(work <= cap, np.minimum(patience * work, 500), cap).sum()
         missed = 2 * np.where(left, np.maximum(bursts, cap), cap) * (1 + np.log1p(work / cap))
         arrived = (work <= cap) & ~left
-        return Scores(np.where(arrived, work, missed), arrived, np.zeros(len(work), bool))
+        at_once = np.zeros(len(work), bool)
+        return Scores(np.where(arrived, work, missed), np.where(arrived, work, np.inf), at_once)
 
 
 def tune(name, landscape, seed):
@@ -74,6 +76,19 @@ def test_tuning_never_loses_to_the_default():
         return 200 if (alpha, beta, batch_size) == (0.1, 0, 16) else 300
 
     assert tune("sgd", Landscape(needle), 0) == {"alpha": 0.1, "beta": 0, "batch_size": 16}
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_short_study_finds_the_quiet_side_of_a_ridge_near_its_allowance(seed):
+    def ridge(alpha, beta, batch_size):
+        noise = alpha / (1 - beta) / (80_000 if batch_size == "full" else batch_size)
+        return 1e6 if noise > 2e-4 or alpha > 0.5 else 4e-4 / noise
+
+    space, landscape = SearchSpace(resolve("sgd"), 80_000), Landscape(ridge)
+    terms = replace(LADDER[-1].terms, tuning_work=110)
+    trials = Tuner(space, terms, np.array([seed]), landscape, least=2).run()
+    assert ridge(**space.setting(trials.kept)) < 6  # the least is 2
+    assert landscape.spent < 2 * 110
 
 
 def score(gaps, cap=20.0):

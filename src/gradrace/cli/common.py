@@ -83,7 +83,8 @@ def optimizer_of(config: Config) -> Optimizer:
     """The composed `optimizer`, with any of its further keys that stand at the top."""
     node, own = config.composed.values["optimizer"], config.composed.own
     if own:
-        return _with_further(config, replace(own, tune={}).changed(node))
+        composed = replace(own, tune={}).changed(node)  # mostly the file's own values
+        return _with_further(config, replace(composed, given=own.given))
     folder = (config.command.config_dir or CONF) / "optimizer"
     return _with_further(config, from_config(config.composed.groups.optimizer, node, folder))
 

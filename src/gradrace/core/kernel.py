@@ -63,13 +63,13 @@ def _entry(
     try:
         first = jitable_copy(loss_grad, checked=True)
         second = hessian and jitable_copy(hessian, checked=True)
-        return compiled(_summing(settings, first, second), SIGNATURE)
+        return compiled(summing(settings, first, second), SIGNATURE)
     except Exception:  # Numba refuses code with errors of many kinds
         log.warning("Numba cannot compile %s, so it runs slowly.", loss_grad.__qualname__)
-        return _summing(settings, loss_grad, hessian)
+        return summing(settings, loss_grad, hessian)
 
 
-def _summing(
+def summing(
     settings: tuple[float, ...], loss_grad: LossGrad, hessian: Hessian | None
 ) -> Callable[..., float]:
     def kernel(

@@ -26,6 +26,10 @@ class LeastSquares(LinearModel):
     def kernel(self) -> Kernel:
         return self.kernel_of(Loss(_slopes, _curvature))
 
+    def random_start(self, random: np.random.Generator) -> Vector:
+        """In the label's units, or it would be far off for tiny labels."""
+        return super().random_start(random) * (float(np.sqrt(np.mean(self.y**2))) or 1.0)
+
     def predict(self, w: Vector) -> Vector:
         return self.X @ w
 

@@ -32,6 +32,7 @@ class Optimizer:
     compiled: bool = True
     uncounted: str | None = None  # completes "NAME is not ranked on work, because ..."
     conditions: Mapping[str, Any] = field(default_factory=dict)  # such as a schedule of its own
+    given: frozenset[str] = frozenset()  # the settings whose value or range the user chose
 
     @functools.cached_property
     def step(self) -> Step:
@@ -73,7 +74,11 @@ class Optimizer:
         kept = {key: None if key in values else ends for key, ends in self.tune.items()}
         tune = _checked_ranges(self.name, kept | ranges, defaults)
         return replace(
-            self, defaults=defaults, tune=tune, conditions={**self.conditions, **conditions}
+            self,
+            defaults=defaults,
+            tune=tune,
+            conditions={**self.conditions, **conditions},
+            given=self.given | {*values, *ranges},
         )
 
     def __reduce__(self) -> tuple[object, ...]:

@@ -8,6 +8,7 @@ from typing import Any
 from gradrace.errors import InputError, unknown
 from gradrace.optimizers.catalog import members, resolve_all
 from gradrace.optimizers.optimizer import Optimizer, as_ranges
+from gradrace.runs.scale import Scale, rescaled
 from gradrace.runs.task import Task
 from gradrace.settings.keys import FURTHER, OWN_CONDITIONS, Racing, Training
 
@@ -83,6 +84,17 @@ class Field:
         left_out = {name: obstacle for name, obstacle in obstacles.items() if obstacle}
         racers = [racer for racer in self.racers if racer.name not in left_out]
         return replace(self, racers=[*map(task.admit, racers or self.racers)], left_out=left_out)
+
+    def at_scale(self, scale: Scale) -> "Field":
+        """Those that are tuned start from, and are tuned over, values in the problem's units."""
+        racers = [rescaled(racer, scale) if racer.tune else racer for racer in self.racers]
+        if [racer.config for racer in racers] == [racer.config for racer in self.racers]:
+            return self
+        note = (
+            f"Tuning follows this problem's units: {scale.describe()}. Values and ranges that you "
+            "set are left alone, as are the untuned runs."
+        )
+        return replace(self, racers=racers, notes=[*self.notes, note])
 
     def _require(self, key: str) -> None:
         if key == "steps":

@@ -1,6 +1,7 @@
 """Tune every racer in several independent studies, then run what they found on fresh seeds."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
@@ -17,13 +18,15 @@ from gradrace.race.final import Entrant
 from gradrace.race.scoring import Goal
 from gradrace.race.space import SearchSpace, Setting
 from gradrace.race.study import Study
-from gradrace.race.terms import Terms, choose_terms, seconds_per_work
+from gradrace.race.terms import Terms, choose_terms
 from gradrace.race.tuned import Tuned
 from gradrace.results.manifest import Manifest, Request
 from gradrace.results.store import DECIDING, Results, read_manifest, stack
 from gradrace.runs.grid import make_job
 from gradrace.runs.job import Job
 from gradrace.runs.runner import Runner
+from gradrace.runs.scale import Scale
+from gradrace.runs.speed import python_seconds_per_work, seconds_per_work
 from gradrace.runs.task import Task
 from gradrace.runs.tryout import run_plainly
 from gradrace.settings.keys import Conditions, Racing
@@ -31,6 +34,7 @@ from gradrace.units import as_loss
 
 SHARES = (0.9, 0.99, 0.999, 0.9999)  # of the gap to the optimum
 TRIAL_WORK = 60  # a rough cost of one trial
+USED = 0.7  # of the time that the terms allow
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,7 @@ class Race:
     field: Field
     terms: Terms
     conditions: Conditions
+    untuned: Mapping[str, Setting]  # each racer's defaults, whatever the problem's scale
     is_continued: bool = False  # whether the terms are a stored race's, in place of its own
 
     @property
@@ -48,8 +53,8 @@ class Race:
     @classmethod
     def plan(cls, task: Task, field: Field, racing: Racing) -> "Race":
         field = field.suited_to(task)
-        terms, conditions = choose_terms(task.problem, racing), Conditions.pick(vars(racing))
-        race = cls(task, field, terms, conditions)
+        terms = choose_terms(task.problem, field.racers, racing)
+        conditions = Conditions.pick(vars(racing))
         trivial = task.problem.trivial_loss(conditions.l2)
         if conditions.threshold is not None and conditions.threshold >= trivial:
             raise InputError(
@@ -61,7 +66,9 @@ class Race:
                 "No weights do better than those that have learned nothing, so there is nothing "
                 "to race for. Check the label and the columns, or the model's start."
             )
-        return race
+        untuned = {racer.name: dict(racer.defaults) for racer in field.racers}
+        field = field.at_scale(Scale.of(task.problem, conditions.l2))
+        return cls(task, field, terms, conditions, untuned)
 
     def request(self) -> Request:
         racers = {o.name: digest(o.step.fingerprint, o.config) for o in self.racers}
@@ -100,10 +107,11 @@ class Race:
 
     def estimate(self) -> float:
         """Rough seconds on this machine."""
-        terms = self.terms
+        terms, problem = self.terms, self.task.problem
         tuning = terms.studies * min(terms.tuning_work or math.inf, TRIAL_WORK * terms.trials)
-        work = len(self.racers) * (tuning + terms.final_work)
-        return work * seconds_per_work(self.task.problem) / 2 / cores()
+        compiled = len(self.racers) * seconds_per_work(problem) / cores()
+        uncompiled = python_seconds_per_work(problem, self.racers)
+        return (tuning + terms.final_work) * (compiled + uncompiled) * USED
 
     def targets(self) -> tuple[dict[str, float], list[str]]:
         """The losses to arrive at, and a note if the threshold had to give way."""
@@ -170,7 +178,7 @@ class Race:
         found = list(runner.run(studies, "Tuning", sum(map(len, studies))))
         count = self.terms.studies
         return [
-            Tuned(racer, space, found[i * count : (i + 1) * count])
+            Tuned(racer, self.untuned[racer.name], space, found[i * count : (i + 1) * count])
             for i, (racer, space) in enumerate(zip(self.racers, spaces, strict=True))
         ]
 

@@ -99,8 +99,9 @@ def _ranking(race: Results, costs: pd.DataFrame, standings: verdict.Standings) -
     for (name, setting), runs in race.runs.groupby(["optimizer", "setting"], sort=False):
         racer, is_tuned = race.manifest["optimizers"][str(name)], setting == "tuned"
         shown = racer["tuned"] if is_tuned else racer["default"]
-        keys = [key for key in racer["ranges"] or shown if applies(key, race)]
-        values = " ".join(f"{key}={shown[key]}" for key in keys)
+        changed = (key for key in shown if shown[key] != racer["default"][key])
+        keys = dict.fromkeys([*(racer["ranges"] or shown), *changed])
+        values = " ".join(f"{key}={shown[key]}" for key in keys if applies(key, race))
         reason = commonest_reason(runs)
         ratio = standings.ratios.get(str(name)) if is_tuned else None
         rows.append(

@@ -23,7 +23,7 @@ SAFE = 0.8  # of the threshold's gap. Noise that peaks higher raises the score.
 
 class Scores(NamedTuple):
     score: Vector
-    arrived: Flags
+    work: Vector  # to arrive. It is infinite for a run that was cut off
     at_once: Flags  # whether the run had arrived by its first checkpoint already
 
 
@@ -47,13 +47,14 @@ class Goal:
 
         settled = scored & (checkpoints[columns] >= SETTLED * checkpoints[first, None])
         peak = _noise_peak(gaps, settled, sampled=job.runs.batch_sizes < rows)
-        safe = SAFE if self.seeds > 2 else SAFE / 2  # so few seeds can flatter a setting
-        wary = work * (peak / safe).clip(1, 2) ** 2
+        safe, most = (SAFE, 2) if self.seeds > 2 else (SAFE / 2, 6)  # few seeds flatter a setting
+        wary = work * (peak / safe).clip(1, most) ** 2
 
         excess = np.log(gaps[np.arange(len(gaps)), last].clip(min=1))
         rebounded = (scored & (gaps <= 1)).any(axis=1)
         missed = MISS * np.maximum(checkpoints[last], job.cap) * (1 + excess + rebounded)
-        return Scores(np.where(arrived, wary, missed), arrived, after_last_above == 0)
+        at_once = after_last_above == 0
+        return Scores(np.where(arrived, wary, missed), np.where(arrived, work, np.inf), at_once)
 
 
 def _to_spare(gaps: Matrix, first: Integers) -> Vector:

@@ -1,5 +1,6 @@
 """An optimizer's tuning ranges, laid over the unit cube."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -75,6 +76,12 @@ class SearchSpace:
         for i, axis in enumerate(self.ranges):
             points[:, i] = axis.positions(values[:, self.keys.index(axis.key)])
         return points
+
+    def times(self, values: Vector, factors: Mapping[str, float]) -> Vector:
+        """The trial with those of these keys that are tuned multiplied, within their ranges."""
+        moved = values * [factors.get(key, 1) for key in self.keys]
+        trial: Vector = self.values(self.points(moved[None]))[0]
+        return trial
 
     def setting(self, values: Vector) -> Setting:
         """One trial, as keys that `train` takes."""

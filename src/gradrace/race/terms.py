@@ -1,7 +1,7 @@
 """The terms of a race, which are the same for every racer, and what it is to arrive."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -13,13 +13,17 @@ from gradrace.core.loop import Trace
 from gradrace.core.objective import solve_cost
 from gradrace.core.problem import Problem
 from gradrace.errors import InputError, require_memory
+from gradrace.optimizers.optimizer import Optimizer
 from gradrace.results.stats import DEADLINE
 from gradrace.runs.grid import MOST_UPDATES, check_start
+from gradrace.runs.speed import python_seconds_per_work, seconds_per_work
 from gradrace.settings.keys import Racing
 
 FIRST_CHECKPOINT = 1 / 5000  # of the budget
 SCORING = 1 / 3  # the work that scoring a run once is taken to cost the machine
 NEWTON_UPDATES = 5
+POINT_BYTES, WEIGHT_BYTES = 90.0, 24.0  # of a final run, with the copies made for its tables
+PYTHON_FINALS, PYTHON_TUNING = 30, 45  # seconds, for the uncompiled part of the whole field
 
 
 @dataclass(frozen=True)
@@ -82,8 +86,9 @@ LADDER = (
     Rung(Terms(500, studies=12, trials=320, tuning_seeds=8, seeds=5, points=300), 7, 11),
     Rung(Terms(200, studies=9, trials=320, tuning_seeds=6, seeds=5, points=160), 7, 18),
     Rung(Terms(100, studies=9, trials=320, tuning_seeds=4, seeds=3, points=96), 7, 11),
+    Rung(Terms(50, studies=9, trials=320, tuning_seeds=4, seeds=3, points=96), 7, 8.5),
     Rung(Terms(50, studies=6, trials=320, tuning_seeds=2, seeds=1, points=64), 4.6, 4.6),
-    Rung(Terms(30, studies=6, trials=320, tuning_seeds=1, seeds=1, points=48), 4.6, 4.6),
+    Rung(Terms(30, studies=5, trials=320, tuning_seeds=1, seeds=1, points=48), 3.8, 2.8),
 )
 # A problem of one row, such as Rosenbrock's, has no noise to average, but a far deeper threshold.
 NO_NOISE = Rung(Terms(5000, studies=12, trials=320, tuning_seeds=1, seeds=1, points=300), 1, 3)
@@ -98,12 +103,6 @@ def arrival(trace: Trace, checkpoints: Vector, threshold: float) -> tuple[Vector
     return np.where(arrived, checkpoints[first], np.inf), np.where(arrived, updates, np.inf)
 
 
-def seconds_per_work(problem: Problem) -> float:
-    """A rough estimate. It uses no clock, so that every machine chooses the same terms."""
-    by_size = len(problem.y) * (20 + 0.9 * problem.size)
-    return 1e-9 * max(by_size, 200 + 0.1 * problem.gradient_cost)
-
-
 def newton_update(problem: Problem) -> float:
     """Its work."""
     extra = len(problem.y) * problem.costs.hessian + solve_cost(problem.size)
@@ -114,23 +113,28 @@ def _counted(count: int, stem: str, one: str = "", many: str = "s") -> str:
     return f"{count} {stem}{one if count == 1 else many}"
 
 
-def choose_terms(problem: Problem, racing: Racing) -> Terms:
-    """The fullest terms that suit the data's size, but for those that are given."""
+def choose_terms(problem: Problem, racers: Sequence[Optimizer], racing: Racing) -> Terms:
+    """The fullest terms that there is time for, but for those that are given."""
     check_start(problem, racing.init)
-    pace = seconds_per_work(problem)
+    pace, python_pace = seconds_per_work(problem), python_seconds_per_work(problem, racers)
+
+    def affordable(seconds: float, python_seconds: float) -> float:
+        return 1 / max(pace / seconds, python_pace / python_seconds)
+
     for rung in _offers(problem):
-        if rung.terms.final_work * pace <= rung.final_seconds:
+        if rung.terms.final_work <= affordable(rung.final_seconds, PYTHON_FINALS):
             break
     offer = rung.terms
     given: dict[str, Any] = racing.changes()
     terms = replace(offer, **{key: given[key] for key in vars(offer) if key in given})
     if racing.trials is None and racing.tuning_work is None:
-        work = max(rung.tuning_seconds / pace / offer.studies, offer.run_work)
+        work = max(affordable(rung.tuning_seconds, PYTHON_TUNING) / offer.studies, offer.run_work)
         terms = replace(terms, tuning_work=float(f"{work * terms.budget / offer.budget:.2g}"))
     runs = terms.studies * (terms.trials + terms.tuning_seeds + 2 * terms.seeds)
     if runs * terms.budget * len(problem.y) > 16 * MOST_UPDATES:
         raise InputError("That race is too long. Lower budget, studies, trials or seeds.")
-    kept = 2000.0 * terms.studies * terms.seeds * (terms.points + problem.size)
+    finals = 2 * len(racers) * terms.studies * terms.seeds
+    kept = finals * (POINT_BYTES * terms.points + WEIGHT_BYTES * problem.size)
     require_memory(kept, "The race", "Lower seeds or studies.")
     return terms
 

@@ -23,6 +23,7 @@ MOST_SLACK = 2.0  # how many times better the trials that were not affordable ma
 @dataclass(frozen=True)
 class Tuned:
     racer: Optimizer
+    untuned: Setting
     space: SearchSpace
     studies: list[Trials]
 
@@ -31,10 +32,9 @@ class Tuned:
         return [self.space.setting(trials.kept) for trials in self.studies]
 
     def entrants(self) -> list[Entrant]:
-        defaults = dict(self.racer.defaults)
         return [
             *(Entrant(self.racer, "tuned", i, best) for i, best in enumerate(self.best)),
-            *(Entrant(self.racer, "default", i, defaults) for i in range(len(self.studies))),
+            *(Entrant(self.racer, "default", i, self.untuned) for i in range(len(self.studies))),
         ]
 
     def columns(self) -> list[Columns]:
@@ -61,7 +61,7 @@ class Tuned:
         return {
             "tuned": self.best[middle],
             "studies": self.best,
-            "default": dict(self.racer.defaults),
+            "default": self.untuned,
             "ranges": dict(self.racer.tune),
             "rule": self.racer.rule.__name__,
             "conditions": dict(self.racer.conditions),

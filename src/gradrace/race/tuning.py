@@ -25,6 +25,10 @@ HEATS = ((slice(1, 3), 4), (slice(3, None), 2))  # further seeds, and how many t
 RETRIES = 4  # in one contest
 FULL_SHARE = 0.4  # of the trials, where the batch size is tuned
 FEWEST_UPDATES = 3  # a cap below this leaves the full batch no chance
+# In a short study, which cannot afford one work for each trial:
+RIDGE_TRIALS = 4
+SHORT_LEAST = 4.0  # its first cap, since it cannot afford to find that too low
+SHORT_CAP = 2.5  # times the leader's work, whose score may be many times that
 
 
 class TrialRunner(Protocol):
@@ -57,6 +61,7 @@ class Trial:
     values: Vector
     logs: list[float] = field(default_factory=list)  # the log score on each seed
     score: float = math.inf
+    work: float = math.inf  # to arrive, on its latest seed
     arrived: int = 0  # on how many seeds
     watched: int = 0  # on how many seeds
     cap: float = 0.0
@@ -78,7 +83,10 @@ class Tuner:
         self.space, self.terms, self.seeds, self.runner = space, terms, seeds, runner
         self.search = Search(len(space.ranges), space.batch_axis, np.random.default_rng(seeds[0]))
         self.allowance = terms.tuning_work or math.inf
+        self.is_short = self.allowance < terms.trials  # as on large data
         self.glance = max(GLANCE, SETTLED * terms.grid_ratio**GLANCE_CHECKPOINTS)
+        if self.is_short:
+            self.glance, least = GLANCE, max(least, SHORT_LEAST)
         affordable = min(self.allowance / terms.trials / 2, terms.budget / 8)
         self.cap = min(max(least, affordable), terms.budget)
         self.trials: list[Trial] = []
@@ -98,6 +106,8 @@ class Tuner:
         self._contest()
         while self.best == math.inf:
             self._contest()
+        while self.is_short and len(self.trials) < self.terms.trials and self._calm_leader():
+            self._contest()
         return self._record()
 
     def _next_round(self) -> list[Trial]:
@@ -105,6 +115,8 @@ class Tuner:
         left = self.terms.trials - len(self.trials)
         count = max(1, int(min(ROUND, math.ceil(self.terms.trials / 4), left, affordable)))
         trials = [] if self.trials else [Trial(self.space.default)]
+        if trials and self.is_short and self.space.batch_axis is not None:
+            trials += self._across_the_ridge()
         tried = np.reshape([trial.values for trial in self.trials], (-1, len(self.space.keys)))
         # One lucky seed does not put a trial ahead of the leader.
         floor = 1.001 * self.best if self.best < math.inf else 0
@@ -112,7 +124,7 @@ class Tuner:
             trial.score if trial.finalist else max(trial.score, floor) for trial in self.trials
         ]
         points = self.search.propose(
-            count - len(trials),
+            max(0, count - len(trials)),
             self.space.points(tried),
             np.array(scores),
             self._full_share(),
@@ -121,6 +133,26 @@ class Tuner:
         self.trials += trials
         self._try(self._screen(trials), self.seeds[:1])
         return trials
+
+    def _across_the_ridge(self) -> list[Trial]:
+        """Good settings lie between too noisy and too slow. Falling steps on √n rows cross that."""
+        default = self.space.default
+        factors = 3.0 ** (self.search.random.random() - np.arange(RIDGE_TRIALS))
+        larger = {"batch_size": self.space.rows**0.5 / default[-1]}
+        settings = [self.space.times(default, larger | {"alpha": x}) for x in factors]
+        return self._new(settings)[: self.terms.trials - 1]
+
+    def _calm_leader(self) -> bool:
+        """Try it on twice the batch, and say if that was new. Few trials favour noisy settings."""
+        leader = min((trial for trial in self.trials if trial.finalist), key=lambda t: t.score)
+        twins = self._new([self.space.times(leader.values, {"batch_size": 2})])
+        self.trials += twins
+        self._try(twins, self.seeds[:1])
+        return bool(twins)
+
+    def _new(self, settings: list[Vector]) -> list[Trial]:
+        known = {tuple(self.space.default), *(tuple(trial.values) for trial in self.trials)}
+        return [Trial(np.array(v)) for v in dict.fromkeys(map(tuple, settings)) if v not in known]
 
     def _full_share(self) -> float:
         """Once scouting is over, the full batch gets less unless it keeps up with the leader."""
@@ -143,7 +175,7 @@ class Tuner:
         trials = self._hopeful([trial for trial in self.trials if not trial.finalist])
         if self.best == math.inf:  # with no leader yet, the most promising trial sets the cap
             self.cap = min(CAP * trials[0].score, self.terms.budget)
-        self._retry(trials[:RETRIES])
+        self._retry(trials[: 1 if self.is_short else RETRIES])
         trials = [trial for trial in trials if trial.arrived or trial.cap == self.terms.budget]
         if self.bursts:
             self._watch([trial for trial in trials if self.space.is_full_batch(trial.values)])
@@ -163,6 +195,8 @@ class Tuner:
             self._watch([leader])
         self.best, self.luck = leader.score, float(np.std(leader.logs))
         self.cap = min(CAP * self.best, self.terms.budget)
+        if self.is_short:
+            self.cap = min(self.cap, SHORT_CAP * leader.work)
 
     def _watch_seeds(self) -> Integers:
         return self.seeds[: BURST_SEEDS if self.bursts else 1]
@@ -198,10 +232,10 @@ class Tuner:
             return
         values = np.array([trial.values for trial, _ in pairs])
         scores = self.runner.run(values, np.tile(seeds, len(trials)), self.cap, self.glance)
-        for (trial, _), score, arrived in zip(pairs, scores.score, scores.arrived, strict=True):
-            trial.cap = self.cap
+        for (trial, _), score, work in zip(pairs, scores.score, scores.work, strict=True):
+            trial.cap, trial.work = self.cap, work
             trial.record([*trial.logs, math.log(score)])
-            trial.arrived += int(arrived)
+            trial.arrived += int(work < math.inf)
 
     def _hopeful(self, trials: list[Trial]) -> list[Trial]:
         """Those that may yet beat the leader, the best first."""

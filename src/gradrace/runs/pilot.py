@@ -6,6 +6,7 @@ depends on the problem alone: not on who races, on `seed`, on `conf/` or on the 
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,12 +17,15 @@ from gradrace.optimizers import rules
 from gradrace.optimizers.optimizer import Optimizer
 from gradrace.runs.grid import make_job
 from gradrace.runs.job import Job
+from gradrace.runs.scale import Scale, rescaled
+from gradrace.runs.speed import python_seconds_per_work
 from gradrace.settings.keys import Conditions
 
 BUDGET = 500  # work for each run, in full gradients, as in a race on small data
 LEAST_BUDGET = 10
 STARTS = 3
 OPERATIONS = 1e10  # for the whole pilot. Larger problems get fewer starts, then a smaller budget
+PYTHON_SECONDS = 8  # the same for an uncompiled model, by an estimate that reads no clock
 FIRST_SEED = 2**31  # far from the seeds that users choose
 
 
@@ -44,8 +48,14 @@ PILOTS = (
 )
 
 
-def best_known_loss(problem: Problem, l2: float) -> float:
-    """The median final loss of the best setting. The luckiest run would be out of others' reach."""
+class Pilot(NamedTuple):
+    """Each setting counts by its median final loss. The luckiest run would be out of reach."""
+
+    best: float
+    usual: float  # what most settings reached
+
+
+def run_pilot(problem: Problem, l2: float) -> Pilot:
     halt = np.zeros(1, np.int64)
     runs = [job.prepare(problem, halt) for job in _jobs(problem, l2)]
     with single_threaded_blas(), ThreadPoolExecutor(cores()) as pool:
@@ -53,15 +63,20 @@ def best_known_loss(problem: Problem, l2: float) -> float:
             traces = [result_of(future) for future in list(map(pool.submit, runs))]
         finally:
             halt[0] = 1  # so that Ctrl-C need not wait
-    return min(problem.trivial_loss(l2), *(_median(trace.loss[:, -1]) for trace in traces))
+    losses = sorted(_median(trace.loss[:, -1]) for trace in traces)
+    return Pilot(min(losses[0], problem.trivial_loss(l2)), losses[len(losses) // 2])
 
 
 def _jobs(problem: Problem, l2: float) -> list[Job]:
     work = OPERATIONS / problem.gradient_cost / len(PILOTS)
+    if python_pace := python_seconds_per_work(problem, PILOTS):
+        work = min(work, PYTHON_SECONDS / python_pace)
     starts = int(np.clip(work // BUDGET, 1, STARTS))
     budget = np.clip(work // starts, LEAST_BUDGET, BUDGET)
     seeds = FIRST_SEED + np.arange(starts)
-    jobs = (make_job(pilot, Conditions(l2=l2), np.array([budget]), seeds) for pilot in PILOTS)
+    scale = Scale.of(problem, l2)
+    pilots = (rescaled(pilot, scale) for pilot in PILOTS)
+    jobs = (make_job(pilot, Conditions(l2=l2), np.array([budget]), seeds) for pilot in pilots)
     return [replace(job, by_work=True) for job in jobs]
 
 

@@ -21,13 +21,13 @@ from gradrace.results import manifest
 from gradrace.results.manifest import Identity, Least, Manifest
 from gradrace.runs.losses import losses_at
 from gradrace.runs.model_check import check_model
-from gradrace.runs.pilot import best_known_loss
+from gradrace.runs.pilot import Pilot, run_pilot
 from gradrace.runs.tryout import mismatch, try_out
 from gradrace.units import as_loss
 
 MOST_NAMES = 10_000  # of weights, which a manifest lists
 DEFAULT_SHARE = 0.99  # of the gap, for a problem with no published threshold
-BEST_KNOWN_SHARE = 0.9  # the same for a best known loss, around which good runs scatter
+BEST_KNOWN_SHARE = 0.9  # the same for a best known loss, if good runs scatter widely around it
 NO_DATA_SHARE = 1 - 1e-8  # from one fixed start, tuning finds lucky leaps over most of the gap
 
 
@@ -44,6 +44,7 @@ class Task:
         is_default = isinstance(self.model, catalog.BuiltIn) and self.model.name == catalog.DEFAULT
         self._published = self.dataset.threshold if is_default else None
         self._optima: dict[float, Optimum] = {}
+        self._pilots: dict[float, Pilot] = {}
         self._is_finite = False
         require_memory(200.0 * self.problem.size, "The weights", "Choose a smaller model.")
         if not self.problem.exposes_bad_cells:
@@ -71,8 +72,10 @@ class Task:
     def optimum(self, l2: float) -> Optimum:
         if l2 not in self._optima:
             self.require_finite()
-            exact = self.problem.optimum(l2)
-            self._optima[l2] = exact or Optimum(best_known_loss(self.problem, l2), "best known")
+            if not (least := self.problem.optimum(l2)):
+                self._pilots[l2] = run_pilot(self.problem, l2)
+                least = Optimum(self._pilots[l2].best, "best known")
+            self._optima[l2] = least
         return self._optima[l2]
 
     def target(self, share: float, l2: float) -> float:
@@ -89,7 +92,8 @@ class Task:
 
     def default_share(self, l2: float) -> float:
         if self.optimum(l2).kind == "best known":
-            return BEST_KNOWN_SHARE
+            is_in_reach = self._pilots[l2].usual <= self.target(DEFAULT_SHARE, l2)
+            return DEFAULT_SHARE if is_in_reach else BEST_KNOWN_SHARE
         return DEFAULT_SHARE if self.model.takes_data else NO_DATA_SHARE
 
     def unreachable(self, threshold: float, l2: float) -> str | None:

@@ -65,7 +65,8 @@ def protocol(race: Results) -> Table:
     for name, racer in race.manifest["optimizers"].items():
         tuned = {key: ends for key, ends in racer["ranges"].items() if applies(key, race)}
         ranges = {key: " to ".join(map(text.value, ends)) for key, ends in tuned.items()}
-        fixed = {k: v for k, v in racer["default"].items() if k not in ranges and applies(k, race)}
+        used = {**racer["default"], **racer["tuned"]}  # which follow the problem's scale
+        fixed = {k: v for k, v in used.items() if k not in ranges and applies(k, race)}
         own = dict(racer.get("conditions", {}))
         schedule = own.pop("schedule", race.manifest["settings"]["schedule"])
         rows.append(
