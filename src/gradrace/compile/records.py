@@ -6,7 +6,6 @@ from typing import Any, TypeVar
 
 import numpy as np
 from numba import types
-from numba.core.imputils import impl_ret_borrowed
 from numba.extending import (
     intrinsic,
     models,
@@ -45,15 +44,31 @@ def _offer(name: str, member: Any) -> None:
 
 
 def with_methods(record: Record, like: Record) -> Record:
-    """A named tuple that is made in compiled code has no methods, until it gets another's type."""
+    """A named tuple that is made in compiled code has no methods, until it gets another's type.
+
+    Its arrays must outlive it, for it only borrows them: counting their references would take
+    longer than a gradient on one row.
+    """
     return record
 
 
 def _retype(_: Any, record: Any, like: Any) -> Any:
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        return impl_ret_borrowed(context, builder, like, values[0])
+        return _uncounted(context, builder, like, values[0])
 
     return (like(record, like), generate) if record.types == like.types else None
+
+
+def _uncounted(context: Any, builder: Any, kind: Any, value: Any) -> Any:
+    """The value, with arrays that have no reference counts."""
+    if isinstance(kind, types.Array):
+        array = context.make_array(kind)(context, builder, value)
+        array.meminfo = array.meminfo.type(None)
+        return array._getvalue()
+    for i, member in enumerate(kind.types if isinstance(kind, types.BaseTuple) else ()):
+        part = _uncounted(context, builder, member, builder.extract_value(value, i))
+        value = builder.insert_value(value, part, i)
+    return value
 
 
 retype = intrinsic(_retype)
