@@ -80,7 +80,7 @@ def _without_hessian(descent: Descent, aim: float) -> Optimum | None:
         hessian = (f.costs.hessian + solve_cost(f.size) / f.n) / f.costs.gradient
         if hessian < DEAR and f.size <= f.n:
             return None
-        updates = min(updates // 2, 20 + int(hessian / 2))
+        updates = min(updates // 2, max(20, int(hessian / 4)))  # its operations run faster
     columns = Standardized(design)
     vanished = False
     for squared in descent.lbfgs(columns, updates):
