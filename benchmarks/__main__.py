@@ -2,13 +2,14 @@
 
 import sys
 
-from benchmarks import adam, commands, estimator, networks, newton, tuning, xor
+from benchmarks import adam, commands, estimator, networks, newton, sparse, tuning, xor
 
 CASES = {
     "run": adam.one_run,
     "sweep": adam.many_runs,
     "xor": xor.many_seeds,
     "newton": newton.to_the_optimum,
+    "sparse": sparse.to_the_optimum,
     "epoch": adam.one_epoch,
     "softmax": networks.softmax,
     "mlp": networks.small,

@@ -174,7 +174,8 @@ def _exactly(descent: Descent) -> Optimum | None:
     loss, g = descent.f.loss_grad(w)
     if loss < descent.loss:
         descent.move(w, loss, g)
-    return optimum if descent.separated or abs(loss - optimum.loss) < MOST_ROUNDING else None
+    is_kept = descent.separated or abs(loss - optimum.loss) < MOST_ROUNDING
+    return optimum if is_kept else descent.conclude("unconfirmed", optimum.decrement or 0.0)
 
 
 def _checked(design: Design, optimum: Optimum, w: Vector) -> Optimum:
