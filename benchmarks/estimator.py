@@ -16,7 +16,11 @@ from benchmarks import inputs
 from benchmarks.timing import medians, row
 
 GAP = 1e-8
-SOLVERS = ("lbfgs", "newton-cg", "newton-cholesky")  # the other three are slower, or penalize the bias
+SOLVERS = (
+    "lbfgs",
+    "newton-cg",
+    "newton-cholesky",
+)  # the other three are slower, or penalize the bias
 SHAPES = (
     (10_000, 30, 0.0),
     (100_000, 50, 0.0),

@@ -32,7 +32,9 @@ def race(X: Any, y: Any) -> Iterator[str]:
         return float(np.logaddexp(0, (1 - 2 * y) * (biased @ w)).mean() + L2 / 2 * w[:-1] @ w[:-1])
 
     def newton(steps: int) -> Any:
-        return gradrace.fit(biased, y, "newton", l2=L2, init="zeros", steps=steps, score_every=steps).w
+        return gradrace.fit(
+            biased, y, "newton", l2=L2, init="zeros", steps=steps, score_every=steps
+        ).w
 
     def fitted(model: Any) -> Any:
         return np.append(model.fit(X, y).coef_, model.intercept_)

@@ -25,7 +25,7 @@ from gradrace.models.optimum.preconditioners import Biases, Cholesky, Standardiz
 DEAR = 25  # a Hessian that takes the operations of this many gradients
 FEW_WEIGHTS = 1000
 QUICK, TOO_SLOW = 1e10, 1e12  # operations for a QR factorization of sparse columns
-MOST_UPDATES = 5000  # with a penalty. Without one, more seldom confirm anything, so it is a tenth
+MOST_UPDATES = 5000  # and a tenth as many without a penalty, where more would confirm nothing
 MOST_GAP, FINE_GAP = 1e-8, 1e-12  # for a bound, which is usually far above the gap
 MOST_HESSIANS = 12
 DEPENDENT = 1e-10  # the share of its curvature below which a column is left to the others
