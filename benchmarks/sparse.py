@@ -15,8 +15,8 @@ from gradrace.datasets.matrix import with_bias
 
 GAP, L2 = 1e-8, 1e-4
 LEVELS = (5, 8, 5, 16, 5, 7, 14, 6, 5, 2, 2, 2, 5, 41)  # of the 14 categories of LIBSVM's a9a
-# liblinear penalizes the bias, so it never reaches this optimum.
-PEERS = ("lbfgs", "newton-cg", "newton-cholesky", "sag", "saga")
+# sag and saga are far from the gap when these have reached it. liblinear penalizes the bias.
+PEERS = ("lbfgs", "newton-cg", "newton-cholesky")
 MOST_ITERATIONS = 512
 
 
@@ -40,7 +40,7 @@ def race(X: Any, y: Any) -> Iterator[str]:
         return np.append(model.fit(X, y).coef_, model.intercept_)
 
     def peer(solver: str, steps: int) -> Any:
-        keys = {"C": 1 / (L2 * len(y)), "tol": 1e-14, "random_state": 0}
+        keys = {"C": 1 / (L2 * len(y)), "tol": 1e-14}
         return fitted(LogisticRegression(solver=solver, max_iter=steps, **keys))
 
     def just_enough(solve: Callable[[int], Any]) -> Callable[[], Any]:
