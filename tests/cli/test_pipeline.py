@@ -24,7 +24,7 @@ OTHER = yaml.safe_load("""{
     encoding: utf-16, test_size: 0.5, scale_on: all, model: sigmoid_net, hidden: [2], l2: 0.1,
     threshold: 0.5, alpha: 0.02, beta: 0.1, batch_size: 7, steps: 9, seed: 9, init: zeros,
     sampling: ordered, schedule: cosine, warmup: 2, clip: 0.5, score_every: 3, stop: true,
-    budget: 20, studies: 1,
+    activation: tanh, dimension: 3, condition: 5, budget: 20, studies: 1,
     trials: 2, tuning_seeds: 2, seeds: 2, tuning_work: 50, points: 20,
     pipeline: {url: "http://127.0.0.1:9/", optimizers: [lbfgs], seeds: 2,
                pins: {beta: 0.5}, own: src}

@@ -9,7 +9,7 @@ from gradrace.compile.simd import HEIGHT, SQUARE, WIDTH, flip, tile
 from gradrace.core.arrays import Rows, Vector
 from gradrace.core.data import Data, ask_for
 
-shared = jitable(_nrt=False)  # not inlined, so that it is compiled once
+shared = jitable(_nrt=False, forceinline=False)  # not inlined, so that it is compiled once
 AHEAD = 4  # rows
 
 

@@ -121,7 +121,7 @@ def _forward(layer: Layer, w: Vector, a: Vector, scores: Vector) -> None:
     _add_forward(layer, w, a, scores)
 
 
-@inner
+@shared
 def _add_forward(layer: Layer, w: Vector, a: Vector, scores: Vector) -> None:
     W, n = w[layer.weights :], padded(layer.rows)
     shape = (layer.units, layer.inputs, n)
@@ -167,7 +167,7 @@ def _through_units(a: Vector, x: Vector, start: int, end: int, is_tanh: bool) ->
             x[i] = x[i] if a[i] > 0 else 0.0
 
 
-@inner
+@shared
 def _change_forward(layer: Layer, w: Vector, v: Vector, a: Vector, d_a: Vector) -> None:
     _forward(layer, v, a, d_a)
     if layer.below:  # the inputs do not change
@@ -185,7 +185,7 @@ def _through_softmax(P: Vector, d_scores: Vector, d_blame: Vector, rows: int) ->
             d_blame[i] = P[i] * (d_scores[i] - mean)
 
 
-@inner
+@shared
 def _change_backward(
     layer: Layer,
     w: Vector,
