@@ -7,7 +7,7 @@ stages:
     deps: [
       requirements.lock, conf/config.yaml, src/stage.py,
       src/gradrace/__init__.py, src/gradrace/errors.py, src/gradrace/files.py, src/gradrace/memory.py,
-      src/gradrace/paths.py, src/gradrace/cli, src/gradrace/datasets, src/gradrace/settings,
+      src/gradrace/paths.py, src/gradrace/units.py, src/gradrace/cli, src/gradrace/datasets, src/gradrace/settings,
     ]
     params: [pipeline.url]
     outs: [data/raw/processed.cleveland.data]
@@ -30,7 +30,7 @@ stages:
         "${data}${item.if_cleveland}${item.if_blobs}${item.if_xor}${item.if_digits}${item.if_diabetes}${item.if_breast_cancer}",
         requirements.lock, conf/config.yaml, src/stage.py,
         src/gradrace/__init__.py, src/gradrace/errors.py, src/gradrace/files.py, src/gradrace/memory.py,
-        src/gradrace/paths.py, src/gradrace/cli, src/gradrace/datasets, src/gradrace/settings,
+        src/gradrace/paths.py, src/gradrace/units.py, src/gradrace/cli, src/gradrace/datasets, src/gradrace/settings,
       ]
       params: [data, label, positive, drop, missing, gaps, sheet, encoding, test_size, scale_on]
       outs: [data/processed/dataset.npz]
@@ -41,7 +41,7 @@ stages:
       "${pipeline.own}", conf/optimizer,
       requirements.lock, conf/config.yaml, src/stage.py,
       src/gradrace/__init__.py, src/gradrace/errors.py, src/gradrace/files.py, src/gradrace/memory.py,
-      src/gradrace/paths.py, src/gradrace/cli, src/gradrace/datasets, src/gradrace/settings,
+      src/gradrace/paths.py, src/gradrace/units.py, src/gradrace/cli, src/gradrace/datasets, src/gradrace/settings,
     ]
     params: [model, pipeline.optimizers, pipeline.own]
     outs: [data/sources]
@@ -54,7 +54,7 @@ stages:
         data/processed/dataset.npz, data/sources/model.json, "data/sources/optimizer/${item}.json",
         requirements.lock, conf/config.yaml, src/stage.py,
         src/gradrace/__init__.py, src/gradrace/errors.py, src/gradrace/files.py, src/gradrace/memory.py,
-        src/gradrace/paths.py, src/gradrace/cli, src/gradrace/datasets, src/gradrace/settings,
+        src/gradrace/paths.py, src/gradrace/units.py, src/gradrace/cli, src/gradrace/datasets, src/gradrace/settings,
         conf/model, src/gradrace/compile, src/gradrace/core, src/gradrace/models,
         src/gradrace/optimizers, src/gradrace/results, src/gradrace/runs,
       ]
@@ -77,7 +77,7 @@ stages:
       data/raw/processed.cleveland.data, conf/experiment,
       requirements.lock, conf/config.yaml, src/stage.py,
       src/gradrace/__init__.py, src/gradrace/errors.py, src/gradrace/files.py, src/gradrace/memory.py,
-      src/gradrace/paths.py, src/gradrace/cli, src/gradrace/datasets, src/gradrace/settings,
+      src/gradrace/paths.py, src/gradrace/units.py, src/gradrace/cli, src/gradrace/datasets, src/gradrace/settings,
       conf/model, src/gradrace/compile, src/gradrace/core, src/gradrace/models,
       src/gradrace/optimizers, src/gradrace/results, src/gradrace/runs,
       src/gradrace/posts/__init__.py, src/gradrace/posts/experiments.py, src/gradrace/posts/variants.py,
@@ -90,7 +90,7 @@ stages:
       data/processed/dataset.npz, data/sources, conf/optimizer, conf/sweep,
       requirements.lock, conf/config.yaml, src/stage.py,
       src/gradrace/__init__.py, src/gradrace/errors.py, src/gradrace/files.py, src/gradrace/memory.py,
-      src/gradrace/paths.py, src/gradrace/cli, src/gradrace/datasets, src/gradrace/settings,
+      src/gradrace/paths.py, src/gradrace/units.py, src/gradrace/cli, src/gradrace/datasets, src/gradrace/settings,
       conf/model, src/gradrace/compile, src/gradrace/core, src/gradrace/models,
       src/gradrace/optimizers, src/gradrace/results, src/gradrace/runs,
     ]
@@ -105,7 +105,7 @@ stages:
       data/processed/dataset.npz, data/sources, conf/field.yaml, conf/optimizer,
       requirements.lock, conf/config.yaml, src/stage.py,
       src/gradrace/__init__.py, src/gradrace/errors.py, src/gradrace/files.py, src/gradrace/memory.py,
-      src/gradrace/paths.py, src/gradrace/cli, src/gradrace/datasets, src/gradrace/settings,
+      src/gradrace/paths.py, src/gradrace/units.py, src/gradrace/cli, src/gradrace/datasets, src/gradrace/settings,
       conf/model, src/gradrace/compile, src/gradrace/core, src/gradrace/models,
       src/gradrace/optimizers, src/gradrace/results, src/gradrace/runs, src/gradrace/race,
     ]
@@ -123,7 +123,7 @@ stages:
       conf/experiment, conf/field.yaml, conf/optimizer,
       requirements.lock, conf/config.yaml, src/stage.py,
       src/gradrace/__init__.py, src/gradrace/errors.py, src/gradrace/files.py, src/gradrace/memory.py,
-      src/gradrace/paths.py, src/gradrace/cli, src/gradrace/datasets, src/gradrace/settings,
+      src/gradrace/paths.py, src/gradrace/units.py, src/gradrace/cli, src/gradrace/datasets, src/gradrace/settings,
       conf/model, src/gradrace/compile, src/gradrace/core, src/gradrace/models,
       src/gradrace/optimizers, src/gradrace/results, src/gradrace/runs, src/gradrace/race,
       src/gradrace/posts/__init__.py, src/gradrace/posts/experiments.py, src/gradrace/posts/variants.py,
