@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from types import ModuleType
 
 import numba
 import pytest
@@ -52,7 +53,7 @@ def test_a_second_process_compiles_nothing(shell, tmp_path):
 def test_results_are_filed_under_all_code_but_the_rules(copy_checkout, shell, tmp_path):
     source = copy_checkout(tmp_path / "copy") / "src"
     first = shell(f"python -c '{ENGINE}'", source)
-    edit(next(source.rglob("rules.py")), "def adam(", "def new_rule(): ...\ndef adam(")
+    edit(next(source.rglob("first_order.py")), "def adam(", "def new_rule(): ...\ndef adam(")
     assert shell(f"python -c '{ENGINE}'", source) == first
     (source / "gradrace/new/folder").mkdir(parents=True)
     (source / "gradrace/new/folder/model.py").write_text("X = 1")
@@ -82,6 +83,22 @@ def test_an_edit_to_an_overload_is_noticed(cache, tmp_path):
         scope = {"__name__": __name__}
         exec(compile(file.read_text(), file, "exec"), scope)
         assert compile_entry(scope["model"], FLOAT(FLOAT))(1.0) == factor
+
+
+def test_an_edit_to_the_methods_of_an_argument_is_noticed(cache, tmp_path, monkeypatch):
+    file = tmp_path / "bowl.py"
+    monkeypatch.setitem(sys.modules, "bowl", bowl := ModuleType("bowl"))
+    bowl.__file__ = str(file)
+    for factor in (2, 3):
+        file.write_text(
+            "from typing import NamedTuple\n"
+            "class Bowl(NamedTuple):\n"
+            "    x: float\n"
+            f"    def loss(self): return {factor} * self.x\n"
+        )
+        exec(compile(file.read_text(), file, "exec"), vars(bowl))
+        compile_entry(lambda f: f.x, FLOAT(numba.typeof(bowl.Bowl(1.0))))
+    assert len(list(cache.rglob("*/*"))) == 2
 
 
 def test_a_damaged_file_is_rebuilt(cache):

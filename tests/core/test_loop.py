@@ -103,7 +103,7 @@ def test_differences_that_stand_in_for_a_hessian_are_not_clipped(cleveland):
 
 def run_by_work(problem, name, checkpoints, **limits):
     job = make_job(resolve(name), Conditions(), np.array(checkpoints), np.array([0]))
-    return replace(job, by_work=True, **limits).prepare(problem, np.zeros(1, np.int64))()
+    return replace(job, by_work=True, **limits).run(problem)
 
 
 def test_a_capped_run_ends_at_its_cap_and_a_settled_one_after_its_patience(cleveland):

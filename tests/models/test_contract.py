@@ -9,7 +9,7 @@ from scipy.optimize import minimize
 
 import gradrace
 from gradrace.core.kernel import Kernel
-from gradrace.core.objective import GRADIENTS, HESSIANS, LOSSES, OPERATIONS, SOLVES
+from gradrace.core.work import GRADIENTS, HESSIANS, LOSSES, OPERATIONS, SOLVES
 from gradrace.datasets import from_arrays
 from gradrace.models import catalog
 from gradrace.models.linear import LinearModel
@@ -86,7 +86,7 @@ def test_the_loop_follows_descent_by_hand_compiled_or_not(problem):
         w = w - 0.1 * f.grad(w)
     job = make_job(resolve("gd"), Conditions(), np.array([5.0]), np.array([3]))
     for compiled in (True, False):
-        trace = replace(job, compiled=compiled).prepare(problem, np.zeros(1, np.int64))()
+        trace = replace(job, compiled=compiled).run(problem)
         np.testing.assert_allclose(trace.w[0], w, atol=1e-13)
 
 

@@ -9,7 +9,7 @@ from scipy.special import softmax
 from sklearn.metrics import log_loss, mean_squared_error
 from sklearn.neural_network import MLPClassifier
 
-from gradrace.core.objective import OPERATIONS
+from gradrace.core.work import OPERATIONS
 from gradrace.models.least_squares import LeastSquares
 from gradrace.models.logistic import Logistic
 from gradrace.models.mlp import MLP

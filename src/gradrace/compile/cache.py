@@ -31,7 +31,7 @@ from gradrace.paths import PACKAGE
 VERSIONS = (numba.__version__, llvmlite.__version__, np.__version__)
 # The command line and the views change no number. The built-in rules are hashed one by one, so
 # that a new rule leaves the other rules' results valid.
-OUTSIDE_ENGINE = {"cli", "views", "rules.py"}
+OUTSIDE_ENGINE = {"cli", "views", "rules"}
 IMPORT = re.compile(rb"^(?:from|import) gradrace([\w.]*)(?: import (\([^)]*|.*))?", re.MULTILINE)
 CHECKSUM_BYTES = 32
 log = logging.getLogger("gradrace")
@@ -41,7 +41,7 @@ def digest(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:24]
 
 
-def _hash_files(paths: Iterable[Path]) -> list[str]:
+def hash_files(paths: Iterable[Path]) -> list[str]:
     """By content alone, so that it does not matter where the files are."""
     return sorted(hashlib.sha256(path.read_bytes()).hexdigest() for path in paths)
 
@@ -52,27 +52,26 @@ def _engine_files() -> Iterable[Path]:
             yield path
 
 
-ENGINE = digest(VERSIONS, _hash_files(_engine_files()))  # what results are filed under
+ENGINE = digest(VERSIONS, hash_files(_engine_files()))  # what results are filed under
 
 
-def entry_key(function: Callable[..., Any], settings: object, compiler: Path) -> str:
+def entry_key(function: Callable[..., Any], settings: object, further: Iterable[str]) -> str:
     """A hash of all that the function is compiled from.
 
     That is the code and the constants that it leads to. Numba also finds overloads, to which
     nothing leads, so the files of that code count too, with what they import from this package.
-    So does the file `compiler`, which compiles it with these `settings`.
+    So do the `further` files, and the `settings` that it is compiled with.
     """
     reached = functions(function)
-    pending = {Path(each.__code__.co_filename) for each in reached}
-    pending.add(compiler)
+    pending = {Path(each.__code__.co_filename) for each in reached} | set(map(Path, further))
     files: set[Path] = set()
     while pending:
         if (path := pending.pop()).is_file():
             files.add(path)
             pending |= _imported_files(path) - files
-    made_of = list(ingredients([function, settings], set()))
+    made_of = ingredients([function, settings])
     symbols = [(each.__module__, each.__qualname__) for each in reached]
-    return digest(VERSIONS, sys.version, made_of, symbols, _hash_files(files))
+    return digest(VERSIONS, sys.version, made_of, symbols, hash_files(files))
 
 
 @functools.cache

@@ -5,7 +5,7 @@ import dis
 import hashlib
 import sys
 import sysconfig
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
@@ -140,9 +140,9 @@ def functions(value: object) -> list[FunctionType]:
     return [each for each in found if not is_library(each.__globals__.get("__name__"))]
 
 
-def ingredients(value: object, seen: set[int]) -> Iterator[object]:
+def ingredients(value: object, skipped: Iterable[object] = ()) -> list[object]:
     """Values with a stable repr that change whenever `value` would act differently."""
-    return map(stable, walk(value, seen))
+    return list(map(stable, walk(value, set(map(id, skipped)))))
 
 
 def stable(part: object) -> object:
@@ -157,7 +157,7 @@ def stable(part: object) -> object:
             return library, part.__qualname__, _version(library)
         return _pickled(part) if is_library(library) else "function"  # whose code follows
     if isinstance(part, set | frozenset):
-        return sorted(repr(list(ingredients(item, set()))) for item in part)
+        return sorted(repr(ingredients(item)) for item in part)
     if part is rtsys:  # Numba's one runtime, which cannot be pickled
         return "rtsys"
     if isinstance(part, np.ndarray):

@@ -5,9 +5,9 @@ costs one small compilation, and the loop is compiled once.
 """
 
 import functools
+import inspect
 import re
 from collections.abc import Callable
-from pathlib import Path
 from types import FunctionType
 from typing import Any, TypeVar, cast
 
@@ -46,7 +46,7 @@ def jitable_copy(function: Any, checked: bool) -> Callable[..., Any]:
     # A failed check names its line, so the lines are part of what is compiled.
     codes = [each.__code__ for each in functions(function)] if checked else []
     lines = [(code.co_filename, code.co_firstlineno, code.co_linetable) for code in codes]
-    key = digest(list(ingredients(function, set())), lines)
+    key = digest(ingredients(function), lines)
     options = {"boundscheck": True, "pipeline_class": LikePython} if checked else {}
     copies: dict[FunctionType, FunctionType] = {}
 
@@ -87,7 +87,10 @@ def compile_entry(function: Callable[..., Any], signature: Any, **options: Any) 
     if numba.config.DISABLE_JIT:
         raise InputError("gradrace needs Numba's compiler. Unset NUMBA_DISABLE_JIT.")
     options = OPTIONS | {"nogil": True} | options
-    key = entry_key(function, [str(signature), options], Path(__file__))
+    # Nothing in the function's code leads to the methods of its arguments.
+    records = [arg.instance_class for arg in signature.args if hasattr(arg, "instance_class")]
+    files = [__file__, *map(inspect.getfile, records)]
+    key = entry_key(function, [str(signature), options], files)
     dispatcher = numba.njit(**options)(_renamed(function, function.__globals__, key))
     dispatcher._cache = Cache(key)
     dispatcher.compile(signature)
@@ -119,7 +122,7 @@ def always_compiled(signature: Any) -> Callable[[F], F]:
             return entry()(*arguments)
 
         implement(from_python, function, forceinline=True, _nrt=False)
-        from_python.inlined = function  # type: ignore[attr-defined]
+        vars(from_python)["inlined"] = function  # for its fingerprint
         return from_python
 
     return decorate

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Vector = NDArray[np.float64]
+Vectors = tuple[Vector, ...]
 Matrix = NDArray[np.float64]
 Integers = NDArray[np.int64]
 Rows = NDArray[np.int32]  # row numbers

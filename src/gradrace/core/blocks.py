@@ -14,6 +14,11 @@ Shape = tuple[int, ...]
 Scalar = TypeVar("Scalar", bound=np.generic)
 
 
+def size_of(shapes: Sequence[Shape]) -> int:
+    """How many numbers such blocks hold together."""
+    return sum(map(math.prod, shapes))
+
+
 def split(flat: NDArray[Scalar], shapes: Sequence[Shape]) -> list[NDArray[Scalar]]:
     """Views of the vector's stretches, one after the other, in these shapes."""
     views, start = [], 0

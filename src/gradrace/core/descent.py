@@ -1,8 +1,8 @@
-"""Directions to descend in, and a line search along them, for the rules and the exact optimum."""
+"""L-BFGS's direction and the line search, which the rules share with the exact optimum."""
 
 import numpy as np
 
-from gradrace.core.arrays import History, Matrix, Vector
+from gradrace.core.arrays import History, Vector
 from gradrace.core.objective import Objective
 
 
@@ -51,47 +51,3 @@ def backtrack(
             return moved, loss_moved, g_moved
         alpha /= 2
     return w, loss, g
-
-
-def conjugate_gradients(f: Objective, w: Vector, loss: float, g: Vector, iterations: int) -> Vector:
-    """A p with ‖H p − g‖ ≤ min(½, √‖g‖) ‖g‖, for the Hessian H at w.
-
-    The search ends early where H does not curve upwards. If that is at once, p is g. It also ends
-    before it chases rounding errors, which a singular H would blow up.
-    """
-    p, residual, direction = np.zeros(g.size), g.copy(), g.copy()
-    squares = float(g @ g)
-    tolerance = min(0.25, squares**0.5) * squares
-    for k in range(iterations):
-        if not squares > tolerance:
-            break
-        f.charge(10 * g.size)  # two dot products and three sums, of two operations each
-        curved = f.hvp(w, direction)
-        curvature = float(direction @ curved)
-        if not curvature > 0:
-            return p if k else g
-        a = squares / curvature
-        if a * squares < 1e-24 * abs(loss):  # twice what this step would gain
-            break
-        p, residual = p + a * direction, residual - a * curved
-        squares, before = float(residual @ residual), squares
-        direction = residual + squares / before * direction
-    return p
-
-
-def newton_schulz(f: Objective, G: Matrix, iterations: int) -> Matrix:
-    """Roughly U Vᵀ, where G = U Σ Vᵀ. With A = X Xᵀ, from X = G / ‖G‖:
-
-        X ← 3.4445 X + (−4.7750 A + 2.0315 A²) X
-
-    A tall matrix is transposed for this, which makes A the smaller.
-    """
-    is_tall = G.shape[0] > G.shape[1]
-    X = G.T.copy() if is_tall else G
-    rows, columns = X.shape
-    f.charge(3 * X.size + iterations * (rows**2 * (4 * columns + 2 * rows + 3) + 2 * X.size))
-    X = X / max(float(np.linalg.norm(X.ravel())), 1e-7)
-    for _ in range(iterations):
-        A = X @ X.T
-        X = 3.4445 * X + (-4.7750 * A + 2.0315 * (A @ A)) @ X
-    return X.T.copy() if is_tall else X

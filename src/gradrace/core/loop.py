@@ -4,12 +4,14 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import types
 
-from gradrace.compile.jit import VECTOR, Entry, always_compiled, call, jitable
+from gradrace.compile.jit import Entry, call, jitable
 from gradrace.core.arrays import Integers, Matrix, Vector
-from gradrace.core.objective import OPERATIONS, Objective, clear, evaluate, on_rows
+from gradrace.core.evaluation import evaluate
+from gradrace.core.inplace import clear, copy
+from gradrace.core.objective import Objective, on_rows
 from gradrace.core.sampling import Sampler, draw, restart
+from gradrace.core.work import OPERATIONS
 from gradrace.settings.keys import SCHEDULES
 
 CONSTANT, INVERSE_SQRT = map(SCHEDULES.index, ("constant", "inverse_sqrt"))
@@ -64,6 +66,11 @@ class Workspace(NamedTuple):
     counts: Vector
 
 
+def new_halt() -> Integers:
+    """For `Plan.halt`."""
+    return np.zeros(1, np.int64)
+
+
 def loop(
     step: Entry,
     f: Objective,
@@ -74,7 +81,7 @@ def loop(
     sampler: Sampler,
 ) -> None:
     """Train each run. At a checkpoint, score the last weights that were complete by then."""
-    unit = f.batch.size * f.costs.gradient
+    unit = f.batch.size * f.costs.gradient  # of work: a gradient on all rows
     for run in range(runs.seeds.size):
         state, spare, counts = workspace.state, workspace.spare, workspace.counts
         w, batch_size = trace.w[run], min(runs.batch_sizes[run], f.batch.size)
@@ -82,7 +89,7 @@ def loop(
         np.random.seed(runs.seeds[run])  # noqa: NPY002 (for rules that draw noise)
         restart(sampler, runs.seeds[run], batch_size < f.batch.size)
         t, spent, spent_warming, snapshot = 0, 0.0, 0.0, 0
-        t_of_w = t_of_loss = -1
+        t_of_w = t_of_loss = -1  # the updates that `w` and `loss` date from
         loss, below_since = math.nan, math.inf
 
         for k in range(plan.checkpoints.size):
@@ -90,8 +97,8 @@ def loop(
             while True:
                 # An update's work is known only afterwards, so any may be the last that counts.
                 if spent == checkpoint or (plan.by_work and spent < checkpoint):
-                    _copy(state[plan.scored_slab], w)
-                    _copy(counts, trace.counts[run])
+                    copy(state[plan.scored_slab], w)
+                    copy(counts, trace.counts[run])
                     t_of_w = t
                 if spent >= checkpoint:
                     break
@@ -115,7 +122,7 @@ def loop(
             trace.work[run, k] = trace.counts[run, OPERATIONS] / unit
             trace.points[run] = k + 1
             if snapshot < plan.snapshots.size and plan.snapshots[snapshot] == k:
-                _copy(w, trace.path[run, snapshot])
+                copy(w, trace.path[run, snapshot])
                 snapshot += 1
             below_since = min(below_since, checkpoint) if loss <= plan.stop_below else math.inf
             if plan.scored and _is_settled(plan, checkpoint, loss, below_since):
@@ -124,11 +131,11 @@ def loop(
 
 @jitable(_nrt=False, forceinline=True)
 def _update(
-    step: Entry, f: Objective, t: int, old: Matrix, new: Matrix, room: Workspace, plan: Plan
+    step: Entry, f: Objective, t: int, old: Matrix, new: Matrix, workspace: Workspace, plan: Plan
 ) -> None:
     """Make one update, and charge for the rule's own arithmetic. The objective counts the rest."""
     before = f.counts[OPERATIONS]
-    own = call(step, (f, t, old, new, room.arrays, room.settings))
+    own = call(step, (f, t, old, new, workspace.arrays, workspace.settings))
     if plan.uncounted:
         one_gradient = f.batch.size * f.costs.gradient
         f.counts[OPERATIONS] = max(f.counts[OPERATIONS], before + one_gradient)
@@ -172,13 +179,6 @@ def _start(workspace: Workspace, w: Vector, settings: Vector, scored_slab: int) 
         clear(workspace.state[slab])
     clear(workspace.arrays)
     clear(workspace.counts)
-    _copy(w, workspace.state[0])
-    _copy(w, workspace.state[scored_slab])
-    _copy(settings, workspace.settings)
-
-
-@always_compiled(types.void(VECTOR, VECTOR))
-def _copy(source: Vector, target: Vector) -> None:
-    # Slice assignment would take seconds to compile.
-    for i in range(source.size):
-        target[i] = source[i]
+    copy(w, workspace.state[0])
+    copy(w, workspace.state[scored_slab])
+    copy(settings, workspace.settings)

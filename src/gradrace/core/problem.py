@@ -4,7 +4,6 @@ A model is a subclass with its own settings as further fields. It must say how m
 and give its loss and gradient. Everything else has a default.
 """
 
-import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -16,15 +15,15 @@ from numpy.typing import NDArray
 from gradrace.compile.jit import Entry, compiled
 from gradrace.core import solve
 from gradrace.core.arrays import Flags, Matrix, Vector, aligned
-from gradrace.core.blocks import Scalar, packed, split
+from gradrace.core.blocks import Scalar, Shape, packed, size_of, split
 from gradrace.core.data import Data, Features, data_of
 from gradrace.core.kernel import Kernel
-from gradrace.core.objective import COUNTERS, LARGE, Objective, RowCosts
+from gradrace.core.objective import Objective
 from gradrace.core.optimum import Optimum
 from gradrace.core.threads import shared_among_cores
+from gradrace.core.work import COUNTERS, LARGE, NONLINEARITY, RowCosts
 
 MOST_WEIGHTS = 10_000  # for a Hessian: 0.8 GB, and seconds for each solve
-NONLINEARITY = 20  # operations in one row's exponential and what goes with it
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +40,7 @@ class Problem(ABC):
     def __post_init__(self) -> None:
         # Compiled entries check nothing, so this is where arrays are held to their form.
         X, y = self.X, self.y
-        if self.is_sparse and not (self.takes_sparse and X.has_canonical_format):  # type: ignore[union-attr]
+        if not isinstance(X, np.ndarray) and not (self.takes_sparse and X.has_canonical_format):
             raise ValueError("this model takes no sparse X, or X is not sorted CSR")
         plain = all(a.dtype == np.float64 and a.flags.c_contiguous for a in (self.entries, y))
         if not plain or X.ndim != 2 or y.shape != X.shape[:1]:
@@ -54,7 +53,7 @@ class Problem(ABC):
 
     @property
     @abstractmethod
-    def shapes(self) -> list[tuple[int, ...]]:
+    def shapes(self) -> list[Shape]:
         """Of the weights' blocks, such as layers, in their order in the flat vector."""
 
     @property
@@ -118,7 +117,7 @@ class Problem(ABC):
     @cached_property
     def size(self) -> int:
         """The number of weights."""
-        return sum(map(math.prod, self.shapes))
+        return size_of(self.shapes)
 
     def blocks(self, w: NDArray[Scalar]) -> list[NDArray[Scalar]]:
         """The weights as views, one for each of `shapes`."""
@@ -160,8 +159,8 @@ class Problem(ABC):
         Only an objective that `solves` has `f.solve`, which takes a while to compile.
         """
         kernel, costs = self.kernel, self.costs
-        dearest = len(self.y) * (costs.gradient + kernel.has_hessian * costs.hessian)
-        is_shared = dearest >= LARGE and kernel.is_compiled
+        costliest = len(self.y) * (costs.gradient + kernel.has_hessian * costs.hessian)
+        is_shared = costliest >= LARGE and kernel.is_compiled
         return Objective(
             kernel=kernel.entry,
             shared_kernel=shared_among_cores() if is_shared else Entry(0),

@@ -20,7 +20,7 @@ from gradrace.compile.jit import FLOAT, INT, Entry, call, compiled
 from gradrace.core import kernel
 from gradrace.core.arrays import Matrix, Rows, Vector, aligned
 from gradrace.core.data import Data
-from gradrace.core.objective import LARGE
+from gradrace.core.work import LARGE
 
 MOST_PARTS = 16
 PER_SUM = 1000  # operations that a part should do for each number that it hands back

@@ -10,9 +10,9 @@ import numpy as np
 from gradrace.core.arrays import Flags, Matrix, Vector
 from gradrace.core.data import Data
 from gradrace.core.kernel import Kernel
-from gradrace.core.objective import RowCosts
 from gradrace.core.optimum import Optimum
-from gradrace.core.problem import NONLINEARITY, Problem
+from gradrace.core.problem import Problem
+from gradrace.core.work import NONLINEARITY, RowCosts
 from gradrace.datasets.matrix import as_csr, dense
 from gradrace.models.kernels.layouts import transposed_panels
 from gradrace.models.kernels.linear import Loss, linear_kernel

@@ -9,8 +9,8 @@ import numpy as np
 from gradrace.core.arrays import Flags, Vector
 from gradrace.core.data import Data
 from gradrace.core.kernel import Kernel
-from gradrace.core.objective import RowCosts
-from gradrace.core.problem import NONLINEARITY, Problem
+from gradrace.core.problem import Problem
+from gradrace.core.work import NONLINEARITY, RowCosts
 from gradrace.models.kernels.network import network_kernel
 from gradrace.models.softmax import entropy
 from gradrace.settings import checks

@@ -59,7 +59,7 @@ class OwnModel(Model):
     def fingerprint(self, *parts: object) -> str:
         """Of the parts, with the helpers and constants that they use, as those are now."""
         with with_neighbours(self):
-            return digest(list(ingredients(parts, set())))
+            return digest(ingredients(parts))
 
     @contextlib.contextmanager
     def running(self) -> Iterator[None]:

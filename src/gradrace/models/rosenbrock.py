@@ -6,8 +6,8 @@ import numpy as np
 
 from gradrace.core.arrays import Matrix, Vector
 from gradrace.core.kernel import Kernel
-from gradrace.core.objective import RowCosts
 from gradrace.core.optimum import Optimum
+from gradrace.core.work import RowCosts
 from gradrace.models.landscape import Landscape
 from gradrace.settings import checks
 

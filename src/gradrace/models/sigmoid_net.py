@@ -17,8 +17,8 @@ import numpy as np
 from gradrace.compile.jit import jitable
 from gradrace.core.arrays import Flags, Matrix, Rows, Vector
 from gradrace.core.data import Data
+from gradrace.core.inplace import clear
 from gradrace.core.kernel import Kernel
-from gradrace.core.objective import clear
 from gradrace.core.problem import Problem
 from gradrace.errors import InputError
 from gradrace.models.kernels.exp import exp_negative

@@ -11,8 +11,8 @@ import numpy as np
 
 from gradrace.core.arrays import Flags, Matrix, Vector
 from gradrace.core.kernel import Kernel
-from gradrace.core.objective import RowCosts
 from gradrace.core.problem import Problem
+from gradrace.core.work import RowCosts
 from gradrace.datasets import Dataset
 from gradrace.errors import InputError
 from gradrace.models.own import OwnModel, OwnProblem, Place, in_own_units

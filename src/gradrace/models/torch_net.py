@@ -13,8 +13,7 @@ import torch
 from torch import nn
 
 from gradrace.core.arrays import Matrix, Vector
-from gradrace.core.objective import LARGE, RowCosts
-from gradrace.core.problem import NONLINEARITY
+from gradrace.core.work import LARGE, NONLINEARITY, RowCosts
 from gradrace.errors import InputError
 from gradrace.models.torch_targets import wanted_by
 

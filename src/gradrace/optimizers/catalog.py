@@ -85,12 +85,12 @@ def from_config(stem: str, config: Mapping[str, Any], folder: Path = FOLDER) -> 
 
 
 def from_rule(name: str, rule: str, config: Mapping[str, Any]) -> Optimizer:
-    """From a function of rules.py, and a value for each of its settings."""
+    """From a function in rules/, and a value for each of its settings."""
     settings = dict(config)
     tune = settings.pop("tune", {})
     conditions = {key: settings.pop(key) for key in OWN_CONDITIONS if key in settings}
     if not inspect.isfunction(function := getattr(rules, rule, None)):
-        raise InputError(f"{name} names the rule {rule!r}, which rules.py does not have.")
+        raise InputError(f"{name} names the rule {rule!r}, which is not in optimizers/rules/.")
     # A rule's settings are its last parameters. One that is left out would be taken for state.
     parameters = inspect.signature(function).parameters
     needed = list(dropwhile(lambda key: key not in ("alpha", *settings), parameters))

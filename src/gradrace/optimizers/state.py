@@ -14,7 +14,7 @@ import numpy as np
 
 from gradrace.compile.jit import implement, jitable
 from gradrace.core.arrays import Matrix, Vector
-from gradrace.core.blocks import Shape, split
+from gradrace.core.blocks import Shape, size_of, split
 from gradrace.optimizers.declared import Axes, PerBlock, Start
 
 Arrays = Matrix | list[Matrix]  # one, or one for each block of weights
@@ -41,7 +41,7 @@ class Variable:
     def numbers(self, lengths: Mapping[str, int], blocks: Sequence[Shape]) -> int:
         """How many it holds, where the named axes have these lengths."""
         if callable(self.shape):
-            return sum(math.prod(_as_shape(self.shape(block))) for block in blocks)
+            return size_of([_as_shape(self.shape(block)) for block in blocks])
         return math.prod(lengths[axis] if isinstance(axis, str) else axis for axis in self.shape)
 
     def count(self, lengths: Mapping[str, str]) -> str:

@@ -22,8 +22,9 @@ from gradrace.compile.semantics import NotLikePythonError
 from gradrace.compile.shipping import by_value, with_neighbours
 from gradrace.compile.user_file import blame
 from gradrace.core.arrays import History
-from gradrace.core.blocks import Shape
-from gradrace.core.objective import METHODS, OBJECTIVE, evaluate
+from gradrace.core.blocks import Shape, size_of
+from gradrace.core.evaluation import evaluate
+from gradrace.core.objective import METHODS, OBJECTIVE
 from gradrace.errors import InputError, unknown
 from gradrace.optimizers.declared import Axes, Declared, PerBlock, declared_by
 from gradrace.optimizers.state import HELPERS, Variable
@@ -95,7 +96,7 @@ class Step:
     @cached_property
     def _ingredients(self) -> list[object]:
         with with_neighbours(self.rule):
-            return list(ingredients(list(self.functions.values()), set()))
+            return ingredients(list(self.functions.values()))
 
     @cached_property
     def fingerprint(self) -> str:
@@ -117,7 +118,7 @@ class Step:
     def array_size(self, rows: int, blocks: Sequence[Shape], settings: Mapping[str, Any]) -> int:
         """How many numbers `arrays` must hold."""
         lengths = {key: max(0, int(settings[key])) for key in self.whole}
-        lengths |= {"rows": rows, "weights": sum(int(np.prod(block)) for block in blocks)}
+        lengths |= {"rows": rows, "weights": size_of(blocks)}
         try:
             return sum(array.numbers(lengths, blocks) for array in self._arrays)
         except Exception as error:  # in the user's function for a shape

@@ -66,7 +66,7 @@ class TorchStep(Step):
         libraries = [inspect.getmodule(cls) for cls in classes if is_library(cls.__module__)]
         parts = [rule.cls.__name__, code, libraries, dict(rule.arguments), dict(rule.places)]
         with with_neighbours(rule):
-            found = list(ingredients(parts, set(map(id, classes))))
+            found = ingredients(parts, skipped=classes)
         return digest(found, self.settings, rule.products)
 
     def array_size(self, rows: int, blocks: Sequence[Shape], settings: Mapping[str, Any]) -> int:

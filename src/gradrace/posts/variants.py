@@ -1,8 +1,8 @@
 """Rules as the posts wrote them, where they depart from the papers. Only the claims use them."""
 
-from gradrace.core.arrays import Vector
+from gradrace.core.arrays import Vector, Vectors
 from gradrace.core.objective import Objective
-from gradrace.optimizers.rules import Vectors, adam
+from gradrace.optimizers.rules import adam
 
 
 def newton_with_summed_hessian(f: Objective, w: Vector, alpha: float) -> Vector:

@@ -10,8 +10,8 @@ import numpy as np
 
 from gradrace.core.arrays import Integers, Vector
 from gradrace.core.loop import Trace
-from gradrace.core.objective import solve_cost
 from gradrace.core.problem import Problem
+from gradrace.core.work import solve_cost
 from gradrace.errors import InputError, require_memory
 from gradrace.optimizers.optimizer import Optimizer
 from gradrace.results.stats import DEADLINE

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from gradrace.core.arrays import Integers, Matrix, Vector
-from gradrace.core.loop import Runs
+from gradrace.core.loop import Runs, new_halt
 from gradrace.core.problem import Problem
 from gradrace.core.threads import result_of, single_threaded_blas
 from gradrace.results.store import Results
@@ -24,7 +24,7 @@ SHORTEST = 1e-3  # seconds. A shorter job runs many times in one call, to outwei
 
 def measure(problem: Problem, jobs: Sequence[Job], repeats: int = REPEATS) -> tuple[Matrix, Vector]:
     """The mean seconds of a run, for each job and repeat, and each job's mean work."""
-    halt, pool = np.zeros(1, np.int64), ThreadPoolExecutor(1)  # a thread, so that Ctrl-C is heard
+    halt, pool = new_halt(), ThreadPoolExecutor(1)  # a thread, so that Ctrl-C is heard
 
     def timed(job: Job) -> tuple[float, float]:
         return result_of(pool.submit(_time, problem, job, halt))

@@ -9,9 +9,8 @@ from concurrent.futures import CancelledError
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from gradrace.compile.cache import ENGINE, digest
+from gradrace.compile.cache import ENGINE, digest, hash_files
+from gradrace.core.loop import new_halt
 from gradrace.core.problem import Problem
 from gradrace.core.threads import cores, single_threaded_blas
 from gradrace.errors import InputError
@@ -24,19 +23,19 @@ try:
 except ImportError as error:
     raise InputError('cluster needs the Dask extra: pip install ".[dask]" in a clone.') from error
 
-CODE = digest(ENGINE, Path(rules.__file__).read_bytes())
+CODE = digest(ENGINE, hash_files(Path(rules.__file__).parent.glob("*.py")))
 CONNECT_SECONDS = 5
 LACKS_CODE = "lacks gradrace, or has another version of it, NumPy or Numba. Install these there."
 RESUME = "To go on, mend the cluster and run it again with the same out."
 log = logging.getLogger("gradrace")
 
 
-class Data(distributed.WorkerPlugin):  # type: ignore[misc]
-    """As a plug-in, the data goes once to each worker, also to one that joins or restarts later."""
+class ProblemPlugin(distributed.WorkerPlugin):  # type: ignore[misc]
+    """It goes once to each worker, also to one that joins or restarts later."""
 
     def __init__(self, problem: Problem) -> None:
         self.problem = problem.on(problem.X, problem.y)  # without what it has cached
-        self.halt = np.zeros(1, np.int64)
+        self.halt = new_halt()
 
     def setup(self, worker: Any) -> None:
         self.halt = self.halt.copy()  # arrays arrive read-only
@@ -77,7 +76,7 @@ def connect(address: Any, problem: Problem) -> Iterator[Cluster]:
             _wait_for_a_worker(client)
             _require_gradrace("The scheduler", client.run_on_scheduler)
             _require_gradrace("A worker", client.run)
-            client.register_plugin(Data(problem), name=name)
+            client.register_plugin(ProblemPlugin(problem), name=name)
         try:
             yield Cluster(client, name)
         finally:

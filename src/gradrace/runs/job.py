@@ -14,10 +14,11 @@ from gradrace.compile.cache import digest
 from gradrace.compile.fingerprint import ingredients
 from gradrace.compile.jit import INT, Entry, compile_entry
 from gradrace.core.arrays import Integers, Matrix, Vector
-from gradrace.core.loop import Plan, Runs, Trace, Workspace, loop
-from gradrace.core.objective import COUNTERS, OBJECTIVE
+from gradrace.core.loop import Plan, Runs, Trace, Workspace, loop, new_halt
+from gradrace.core.objective import OBJECTIVE
 from gradrace.core.problem import Problem
 from gradrace.core.sampling import new_sampler
+from gradrace.core.work import COUNTERS
 from gradrace.errors import require_memory
 from gradrace.optimizers.step import Step
 from gradrace.settings.keys import SCHEDULES
@@ -57,11 +58,15 @@ class Job:
     def key(self) -> str:
         """Changes whenever the result would."""
         settings = [getattr(self, field.name) for field in fields(self) if field.name != "step"]
-        return digest(self.step.fingerprint, *ingredients(settings, set()))
+        return digest(self.step.fingerprint, *ingredients(settings))
 
     def prepare(self, problem: Problem, halt: Integers) -> Callable[[], Trace]:
         """Compile and allocate. Calling the result trains, and does nothing else."""
         return _prepare(problem, self, halt)
+
+    def run(self, problem: Problem) -> Trace:
+        """In the caller's thread, so it is for brief jobs: nothing can halt it."""
+        return self.prepare(problem, new_halt())()
 
     def only(self, run: int) -> "Job":
         return replace(self, runs=Runs._make(column[run : run + 1] for column in self.runs))
@@ -127,7 +132,7 @@ def _plan(job: Job, halt: Integers) -> Plan:
 
 
 def _one_by_one(problem: Problem, job: Job, halt: Integers) -> Trace:
-    return joined([job.only(run).prepare(problem, halt)() for run in range(len(job.runs.seeds))])
+    return joined([job.only(run).prepare(problem, halt)() for run in range(len(job))])
 
 
 def joined(traces: Sequence[Trace]) -> Trace:

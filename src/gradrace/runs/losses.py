@@ -5,7 +5,8 @@ from numba import types
 
 from gradrace.compile.jit import MATRIX, VECTOR, compiled
 from gradrace.core.arrays import Matrix, Vector
-from gradrace.core.objective import OBJECTIVE, Objective, evaluate
+from gradrace.core.evaluation import evaluate
+from gradrace.core.objective import OBJECTIVE, Objective
 from gradrace.core.problem import Problem
 
 SIGNATURE = types.void(OBJECTIVE, MATRIX, VECTOR)

@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from gradrace.core.arrays import Flags, Matrix, Vector
 from gradrace.core.loop import Trace
-from gradrace.core.objective import GRADIENTS, HESSIANS, LOSSES, SOLVES
 from gradrace.core.problem import Problem
+from gradrace.core.work import GRADIENTS, HESSIANS, LOSSES, SOLVES
 from gradrace.runs.job import Job
 from gradrace.runs.task import Task
 

@@ -113,7 +113,7 @@ def _walk(optimizer: Optimizer, scale: Scale, settings: Matrix) -> Matrix:
     job = replace(job, runs=runs, scored=False, forgiving=True)
     bowl = Bowl(np.zeros((2, 1)), np.zeros(2), scale)
     with np.errstate(all="ignore"):
-        return job.prepare(bowl, np.zeros(1, np.int64))().w
+        return job.run(bowl).w
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,8 +13,9 @@ import numpy as np
 from gradrace.core.arrays import Integers, Vector, aligned
 from gradrace.core.kernel import Kernel
 from gradrace.core.loop import Trace
-from gradrace.core.objective import LARGE, Objective, RowCosts
+from gradrace.core.objective import Objective
 from gradrace.core.problem import Problem
+from gradrace.core.work import LARGE, RowCosts
 from gradrace.runs.job import Job, starting_weights
 
 LANES = 32

@@ -83,7 +83,7 @@ def run_plainly(problem: Problem, job: Job, on_nan: Any = "ignore") -> Trace:
     """Train uncompiled, where an error comes with the line that raised it."""
     try:
         with np.errstate(all="ignore", invalid=on_nan, divide=on_nan):
-            return replace(job, compiled=False).prepare(problem, np.zeros(1, np.int64))()
+            return replace(job, compiled=False).run(problem)
     except FloatingPointError as error:
         cause = InputError(f"this leads to NaN ({error}).").with_traceback(error.__traceback__)
         raise job.step.blame(cause) from error
@@ -98,7 +98,7 @@ def _why_uncompiled(problem: Problem, job: Job, file: str, plain: Trace) -> str 
         return why_refused(error, file)
     # Numba has its own version of each NumPy function, and a few of them draw or round otherwise.
     try:
-        compiled = job.prepare(problem, np.zeros(1, np.int64))()
+        compiled = job.run(problem)
     except Exception as error:
         return f"compiled, it fails ({str(error).rstrip('.')})"
     if not np.allclose(compiled.w, plain.w, rtol=1e-6, atol=1e-9):

@@ -8,7 +8,7 @@ from typing import NamedTuple, Protocol, TypeVar
 import numpy as np
 
 from gradrace.core.arrays import Integers
-from gradrace.core.loop import Trace
+from gradrace.core.loop import Trace, new_halt
 from gradrace.core.problem import Problem
 from gradrace.core.threads import cores, result_of, single_threaded_blas
 from gradrace.runs.job import Job
@@ -42,7 +42,7 @@ class Threads:
     """Compiled code runs beside the main thread, which stays free to answer Ctrl-C."""
 
     def __init__(self, problem: Problem) -> None:
-        self.problem, self.halt = problem, np.zeros(1, np.int64)
+        self.problem, self.halt = problem, new_halt()
         self.pool = ThreadPoolExecutor(cores())
 
     def submit(self, work: Work[R]) -> Callable[[], R]:

@@ -9,10 +9,11 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gradrace.compile.lapack import AS_IS, LOWER, dsyrk
 from gradrace.core.arrays import Matrix, Rows, Vector, aligned
-from gradrace.core.data import AHEAD, CACHED, Data, are_in_order, ask_for
+from gradrace.core.data import AHEAD, CACHED, NO_PANELS, Data, are_in_order, ask_for
 from gradrace.models.kernels.matrices import add_product, gather, padded, transpose
 from gradrace.models.kernels.products import add_combination, add_dots, inner, total
 
@@ -30,7 +31,7 @@ def transposed_panels(X: Matrix) -> Matrix:
     """Each block of X transposed, since short rows vectorize badly. Empty if not worth the copy."""
     n, d = X.shape
     if n < 2 * d or X.nbytes > 2**20:
-        return np.empty((0, 0, 0))
+        return NO_PANELS
     whole_blocks = np.zeros((n + -n % BLOCK, d))
     whole_blocks[:n] = X
     panels = aligned(whole_blocks.size).reshape(-1, d, BLOCK)
@@ -108,9 +109,9 @@ def _tiled_gradient(data: Data, rows: Rows, Z: Vector, G: Vector, room: Vector) 
 
 
 @inner
-def _entries(data: Data, row: int) -> tuple[Vector, Rows]:
+def _entries(data: Data, row: int) -> tuple[Vector, NDArray[np.uint32]]:
     start, end = data.starts[row], data.starts[row + 1]
-    return data.values[start:end], data.columns[start:end]  # type: ignore[return-value]
+    return data.values[start:end], data.columns[start:end]
 
 
 @inner

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from gradrace.core.arrays import Matrix, Rows, Vector
 from gradrace.core.data import Data, copy_labels
+from gradrace.core.inplace import clear
 from gradrace.core.kernel import Kernel
-from gradrace.core.objective import clear
 from gradrace.models.kernels.layouts import BLOCK, DENSE, SPARSE, TILED, Layout
 from gradrace.models.kernels.matrices import padded
 from gradrace.models.kernels.products import inner

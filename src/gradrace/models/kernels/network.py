@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from gradrace.core.arrays import Integers, Matrix, Rows, Vector
 from gradrace.core.data import Data, copy_labels
+from gradrace.core.inplace import clear
 from gradrace.core.kernel import Kernel
-from gradrace.core.objective import clear
 from gradrace.models.kernels import cross_entropy
 from gradrace.models.kernels.exp import exp_negative
 from gradrace.models.kernels.matrices import add_product, gather, padded, shared, transpose

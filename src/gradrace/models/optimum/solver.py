@@ -12,10 +12,11 @@ import numpy as np
 
 from gradrace.core.arrays import Vector
 from gradrace.core.descent import backtrack
-from gradrace.core.objective import Objective, solve_cost
+from gradrace.core.objective import Objective
 from gradrace.core.optimum import Optimum
 from gradrace.core.problem import MOST_WEIGHTS
 from gradrace.core.threads import single_threaded_blas
+from gradrace.core.work import solve_cost
 from gradrace.datasets.matrix import dense
 from gradrace.models.optimum.descent import CONVERGED, Descent
 from gradrace.models.optimum.design import Design

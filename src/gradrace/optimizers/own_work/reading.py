@@ -111,7 +111,7 @@ def _is_costly(value: object) -> bool:
     module, name = library_of(value), getattr(value, "__name__", "")
     top = module.partition(".")[0]
     if top == "gradrace":
-        return module not in (rules.__name__, descent.__name__)
+        return not module.startswith((rules.__name__, descent.__name__))
     if not is_library(module) or name in CHEAP_FUNCTIONS:
         return False
     plain = top.lstrip("_") in PLAIN_LIBRARIES and not module.startswith(COSTLY_MODULES)

@@ -1,6 +1,5 @@
 """Running a rule through all of its branches, with its arithmetic counted."""
 
-import math
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -10,7 +9,7 @@ import numpy as np
 
 from gradrace.compile.fingerprint import functions
 from gradrace.core.arrays import Matrix, Vector
-from gradrace.core.blocks import Shape
+from gradrace.core.blocks import Shape, size_of
 from gradrace.optimizers.optimizer import Optimizer
 from gradrace.optimizers.own_work.branches import Branch, Copier, branches_by_line, choices
 from gradrace.optimizers.own_work.meter import BATCH, ROWS, Bowl, Line, Meter, UncountedError
@@ -30,7 +29,7 @@ def uncounted_arithmetic(optimizer: Optimizer, shapes: Sequence[Shape]) -> str |
     try:
         # A rule may have been written for the problem's own shapes, and fail on any others.
         for blocks in (WIDE, shapes):
-            if _size(blocks) < _size(WIDE) or not any(trial.finished for trial in trials):
+            if size_of(blocks) < size_of(WIDE) or not any(trial.finished for trial in trials):
                 trials += [Trial(optimizer.step, each, blocks).explore() for each in settings]
     except UncountedError as reason:
         return str(reason)
@@ -39,10 +38,6 @@ def uncounted_arithmetic(optimizer: Optimizer, shapes: Sequence[Shape]) -> str |
     if not any(trial.calls for trial in trials):
         return "it never asks f for anything"
     return None
-
-
-def _size(shapes: Sequence[Shape]) -> int:
-    return sum(map(math.prod, shapes))
 
 
 @dataclass
@@ -57,7 +52,7 @@ class Trial:
     reached: set[Line] = field(default_factory=set)
 
     def __post_init__(self) -> None:
-        step, self.size = self.step, _size(self.shapes)
+        step, self.size = self.step, size_of(self.shapes)
         self.functions = functions(step.rule)
         second_order = any(map(step.mentions, ("hessian", "grad_hessian", "solve")))
         arrays = step.array_size(BATCH, self.shapes, self.settings)

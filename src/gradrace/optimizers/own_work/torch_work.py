@@ -9,7 +9,7 @@ import numpy as np
 from torch.overrides import TorchFunctionMode
 from torch.utils.flop_counter import FlopCounterMode
 
-from gradrace.core.blocks import Shape
+from gradrace.core.blocks import Shape, size_of
 from gradrace.optimizers.torch_optimizer import TorchOptimizer
 
 UPDATES = 20  # enough to meet work that is done only every ten
@@ -29,7 +29,7 @@ class _Calls(TorchFunctionMode):  # type: ignore[misc, unused-ignore]
 
 def with_own_work(optimizer: TorchOptimizer, shapes: Sequence[Shape]) -> TorchOptimizer:
     """Watch some updates on a quadratic. Their mean products are then charged to every update."""
-    step, size = optimizer.step, sum(int(np.prod(shape)) for shape in shapes)
+    step, size = optimizer.step, size_of(shapes)
     curvature = np.random.default_rng(0).uniform(0.1, 1, size)
     bowl: Any = SimpleNamespace(
         grad=lambda w: curvature * w, loss_grad=lambda w: (w @ (curvature * w) / 2, curvature * w)
