@@ -195,7 +195,7 @@ def test_an_uncompiled_racer_shrinks_the_terms_of_all(cleveland):
     assert replace(quick.terms, tuning_work=None) == LADDER[0].terms
     assert quick.terms.tuning_work > mixed.terms.tuning_work > crowd.terms.tuning_work
     assert crowd.terms.studies >= 5
-    assert 10 * quick.estimate() < mixed.estimate() < 120
+    assert 5 * quick.estimate() < mixed.estimate() < 120
     assert crowd.estimate() < 120
 
 

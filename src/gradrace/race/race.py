@@ -33,8 +33,8 @@ from gradrace.settings.keys import Conditions, Racing
 from gradrace.units import as_loss
 
 SHARES = (0.9, 0.99, 0.999, 0.9999)  # of the gap to the optimum
-TRIAL_WORK = 60  # a rough cost of one trial
-USED = 0.7  # of the time that the terms allow
+TRIAL_WORK = 30  # a rough cost of one trial
+TRIAL_SECONDS = 1e-4  # of Python, to propose and to score it
 
 
 @dataclass(frozen=True)
@@ -111,7 +111,8 @@ class Race:
         tuning = terms.studies * min(terms.tuning_work or math.inf, TRIAL_WORK * terms.trials)
         compiled = len(self.racers) * seconds_per_work(problem) / cores()
         uncompiled = python_seconds_per_work(problem, self.racers)
-        return (tuning + terms.final_work) * (compiled + uncompiled) * USED
+        searching = len(self.racers) * terms.studies * terms.trials * TRIAL_SECONDS
+        return searching + (tuning + terms.final_work) * (compiled + uncompiled)
 
     def targets(self) -> tuple[dict[str, float], list[str]]:
         """The losses to arrive at, and a note if the threshold had to give way."""

@@ -13,13 +13,14 @@ from gradrace.core.loop import Runs
 from gradrace.core.problem import Problem
 from gradrace.race.scoring import Goal, Scores
 from gradrace.race.space import SearchSpace
-from gradrace.race.terms import NEWTON_UPDATES, SCORING, Terms, newton_update
+from gradrace.race.terms import NEWTON_UPDATES, SCORING, Terms, newton_update, state_work
 from gradrace.race.tuning import Trials, Tuner
 from gradrace.runs.job import Job
 
 EARLIEST = 1 / 4  # of the cap: where scoring starts
 FULL_BATCH = 0.5  # what its work costs the machine, beside that of gathering mini-batches
 LEAST_WORK = 2.0  # for a trial on mini-batches
+FEW_ROWS = 4096  # below this, more passes are needed, by the root of the shortfall
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,11 +40,12 @@ class Study:
 
     def prepare(self, problem: Problem, halt: Integers) -> Callable[[], Trials]:
         self.job.prepare(problem, halt)  # compiles in the caller's thread
-        least = LEAST_WORK
+        least = LEAST_WORK * max(1, FEW_ROWS / len(problem.y)) ** 0.5
         if self.space.is_full_batch(self.space.default):
             least = NEWTON_UPDATES * (
                 newton_update(problem) if "hessian" in self.job.step.needs else 1
             )
+        least = max(least, NEWTON_UPDATES * state_work(problem))
         runner = TrialRunner(self, problem, halt)
         return Tuner(self.space, self.terms, self.job.runs.seeds, runner, least).run
 

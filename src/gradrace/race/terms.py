@@ -16,14 +16,16 @@ from gradrace.errors import InputError, require_memory
 from gradrace.optimizers.optimizer import Optimizer
 from gradrace.results.stats import DEADLINE
 from gradrace.runs.grid import MOST_UPDATES, check_start
-from gradrace.runs.speed import python_seconds_per_work, seconds_per_work
+from gradrace.runs.speed import work_within
 from gradrace.settings.keys import Racing
 
 FIRST_CHECKPOINT = 1 / 5000  # of the budget
 SCORING = 1 / 3  # the work that scoring a run once is taken to cost the machine
-NEWTON_UPDATES = 5
+NEWTON_UPDATES, UPDATES = 5, 20  # that a budget has room for
+LBFGS_STATE = 100  # operations for each weight, in an update of L-BFGS
+FEWEST_RUNS = 3  # of those many updates, that a study has room for
 POINT_BYTES, WEIGHT_BYTES = 90.0, 24.0  # of a final run, with the copies made for its tables
-PYTHON_FINALS, PYTHON_TUNING = 30, 45  # seconds, for the uncompiled part of the whole field
+PYTHON_FINALS, PYTHON_TUNING = 30, 40  # seconds, for the uncompiled part of the whole field
 
 
 @dataclass(frozen=True)
@@ -91,7 +93,7 @@ LADDER = (
     Rung(Terms(30, studies=5, trials=320, tuning_seeds=1, seeds=1, points=48), 3.8, 2.8),
 )
 # A problem of one row, such as Rosenbrock's, has no noise to average, but a far deeper threshold.
-NO_NOISE = Rung(Terms(5000, studies=12, trials=320, tuning_seeds=1, seeds=1, points=300), 1, 3)
+NO_NOISE = Rung(Terms(5000, studies=12, trials=320, tuning_seeds=1, seeds=1, points=300), 1, 4)
 
 
 def arrival(trace: Trace, checkpoints: Vector, threshold: float) -> tuple[Vector, Vector]:
@@ -109,6 +111,20 @@ def newton_update(problem: Problem) -> float:
     return 1 + extra / problem.gradient_cost
 
 
+def state_work(problem: Problem) -> float:
+    """Of an L-BFGS update, beside its gradient. It matters where weights outnumber entries."""
+    return LBFGS_STATE * problem.size / problem.gradient_cost
+
+
+def _room(work: float) -> int:
+    """A round budget whose deadline comes after this work."""
+    return 10 * math.ceil(work / DEADLINE / 10)
+
+
+def _least_budget(problem: Problem) -> int:
+    return _room(UPDATES * (1 + state_work(problem)))
+
+
 def _counted(count: int, stem: str, one: str = "", many: str = "s") -> str:
     return f"{count} {stem}{one if count == 1 else many}"
 
@@ -116,19 +132,15 @@ def _counted(count: int, stem: str, one: str = "", many: str = "s") -> str:
 def choose_terms(problem: Problem, racers: Sequence[Optimizer], racing: Racing) -> Terms:
     """The fullest terms that there is time for, but for those that are given."""
     check_start(problem, racing.init)
-    pace, python_pace = seconds_per_work(problem), python_seconds_per_work(problem, racers)
-
-    def affordable(seconds: float, python_seconds: float) -> float:
-        return 1 / max(pace / seconds, python_pace / python_seconds)
-
     for rung in _offers(problem):
-        if rung.terms.final_work <= affordable(rung.final_seconds, PYTHON_FINALS):
+        if rung.terms.final_work <= work_within(problem, racers, rung.final_seconds, PYTHON_FINALS):
             break
     offer = rung.terms
     given: dict[str, Any] = racing.changes()
     terms = replace(offer, **{key: given[key] for key in vars(offer) if key in given})
     if racing.trials is None and racing.tuning_work is None:
-        work = max(affordable(rung.tuning_seconds, PYTHON_TUNING) / offer.studies, offer.run_work)
+        in_all = work_within(problem, racers, rung.tuning_seconds, PYTHON_TUNING)
+        work = max(in_all / offer.studies, offer.run_work, FEWEST_RUNS * _least_budget(problem))
         terms = replace(terms, tuning_work=float(f"{work * terms.budget / offer.budget:.2g}"))
     runs = terms.studies * (terms.trials + terms.tuning_seeds + 2 * terms.seeds)
     if runs * terms.budget * len(problem.y) > 16 * MOST_UPDATES:
@@ -143,11 +155,10 @@ def _offers(problem: Problem) -> Iterator[Rung]:
     """Ever cheaper terms. Room for a few Newton updates is the last thing to go."""
     if len(problem.y) == 1:
         yield NO_NOISE
-    last, update = LADDER[-1], newton_update(problem)
-    room = (
-        0 if problem.lacks("hessian") else 10 * math.ceil(NEWTON_UPDATES * update / DEADLINE / 10)
-    )
+    last, least = LADDER[-1], _least_budget(problem)
+    newton = 0 if problem.lacks("hessian") else _room(NEWTON_UPDATES * newton_update(problem))
+    room = max(least, newton)
     budgets = [(rung, max(rung.terms.budget, room)) for rung in LADDER]
-    budgets += [(last, less) for less in range(room, int(last.terms.budget) - 1, -10)]
+    budgets += [(last, less) for less in range(room, least - 1, -10)]
     for rung, budget in budgets:
         yield rung._replace(terms=replace(rung.terms, budget=budget))

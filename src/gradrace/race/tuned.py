@@ -17,7 +17,7 @@ from gradrace.results.summary import cost
 from gradrace.runs.outcome import Columns
 
 ENOUGH_TRIALS = 64  # for each key that is tuned
-MOST_SLACK = 2.0  # how many times better the trials that were not affordable may be taken to do
+MOST_SLACK = 4.0  # how many times better the trials that were not affordable may be taken to do
 
 
 @dataclass(frozen=True)

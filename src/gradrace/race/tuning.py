@@ -28,6 +28,7 @@ FEWEST_UPDATES = 3  # a cap below this leaves the full batch no chance
 # In a short study, which cannot afford one work for each trial:
 RIDGE_TRIALS = 4
 SHORT_LEAST = 4.0  # its first cap, since it cannot afford to find that too low
+OVERDRAFT = 2.0  # times its allowance: from here on, it starts no new trial
 SHORT_CAP = 2.5  # times the leader's work, whose score may be many times that
 
 
@@ -106,7 +107,7 @@ class Tuner:
         self._contest()
         while self.best == math.inf:
             self._contest()
-        while self.is_short and len(self.trials) < self.terms.trials and self._calm_leader():
+        while self.is_short and self._calm_leader():
             self._contest()
         return self._record()
 
@@ -144,6 +145,8 @@ class Tuner:
 
     def _calm_leader(self) -> bool:
         """Try it on twice the batch, and say if that was new. Few trials favour noisy settings."""
+        if len(self.trials) >= self.terms.trials or self._progress() >= OVERDRAFT:
+            return False
         leader = min((trial for trial in self.trials if trial.finalist), key=lambda t: t.score)
         twins = self._new([self.space.times(leader.values, {"batch_size": 2})])
         self.trials += twins
@@ -217,7 +220,10 @@ class Tuner:
         if not (trials := [trial for trial in trials if trial.arrived]):
             return
         cap = min(CAP * max(math.exp(max(trial.logs)) for trial in trials), self.terms.budget)
-        if (patience := WATCH * self.allowance / min(t.score for t in trials)) <= self.glance:
+        work, is_full = WATCH * self.allowance, self.space.is_full_batch(trials[0].values)
+        if is_full and self.space.batch_axis is not None:  # rules made for noise burst latest
+            work = max(work, self.terms.budget)
+        if (patience := work / min(t.score for t in trials)) <= self.glance:
             return
         values = np.repeat([trial.values for trial in trials], len(seeds), axis=0)
         scores = self.runner.run(values, np.tile(seeds, len(trials)), cap, patience).score

@@ -16,8 +16,11 @@ PYTHON_STEP, PYTHON_KERNEL = 150e-6, 250e-6  # an update by a PyTorch class, or 
 
 def seconds_per_work(problem: Problem) -> float:
     """In compiled code, on mini-batches. An update's own arithmetic is part of the work."""
+    arithmetic = problem.gradient_cost * OPERATION
+    if len(problem.y) == 1:  # there is no data
+        return UPDATE + arithmetic
     fetching = problem.entries.size * (SPARSE_ENTRY if problem.is_sparse else ENTRY)
-    return max(UPDATE, len(problem.y) * ROW + problem.gradient_cost * OPERATION + fetching)
+    return len(problem.y) * ROW + fetching + arithmetic
 
 
 def python_seconds_per_work(problem: Problem, optimizers: Iterable[Optimizer]) -> float:
@@ -26,6 +29,14 @@ def python_seconds_per_work(problem: Problem, optimizers: Iterable[Optimizer]) -
         return PYTHON_KERNEL * sum(_updates_per_work(problem, each) for each in optimizers)
     slow = (each for each in optimizers if not each.compiled)
     return PYTHON_STEP * sum(_updates_per_work(problem, each) for each in slow)
+
+
+def work_within(
+    problem: Problem, optimizers: Iterable[Optimizer], seconds: float, python_seconds: float
+) -> float:
+    """What each can do in `seconds` of compiled code, and `python_seconds` between them all."""
+    python = python_seconds_per_work(problem, optimizers) / python_seconds
+    return 1 / max(seconds_per_work(problem) / seconds, python)
 
 
 def _updates_per_work(problem: Problem, optimizer: Optimizer) -> float:
