@@ -3,6 +3,7 @@
 No short run reaches every branch: one may wait for update 10,000, or for a small gradient.
 """
 
+import builtins
 import dis
 import functools
 import itertools
@@ -76,7 +77,8 @@ class Copier:
         return value
 
     def _function(self, original: FunctionType) -> FunctionType:
-        scope = {"print": _Silent(), "__name__": original.__module__}
+        # Without builtins, an array's method fails where it imports its code, as `mean` does.
+        scope = {"print": _Silent(), "__name__": original.__module__, "__builtins__": builtins}
         cells = {name: CellType() for name in original.__code__.co_freevars}
         code = self._code(original.__code__)
         copy = FunctionType(code, scope, None, original.__defaults__, tuple(cells.values()))
