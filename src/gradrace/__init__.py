@@ -15,8 +15,8 @@ if TYPE_CHECKING:
     from gradrace.api.sweeping import sweep as sweep
     from gradrace.core.arrays import History as History
     from gradrace.datasets import load as load
-    from gradrace.models.numpy_model import model as model
-    from gradrace.models.torch_model import torch_model as torch_model
+    from gradrace.models.own.numpy_model import model as model
+    from gradrace.models.own.torch_model import torch_model as torch_model
     from gradrace.optimizers.optimizer import optimizer as optimizer
     from gradrace.optimizers.torch_optimizer import torch_optimizer as torch_optimizer
 
@@ -31,11 +31,11 @@ _HOMES = {
     "compare": "api.comparing",
     "fit": "api.fitting",
     "load": "datasets",
-    "model": "models.numpy_model",
+    "model": "models.own.numpy_model",
     "optimizer": "optimizers.optimizer",
     "read_results": "api.comparing",
     "sweep": "api.sweeping",
-    "torch_model": "models.torch_model",
+    "torch_model": "models.own.torch_model",
     "torch_optimizer": "optimizers.torch_optimizer",
 }
 __all__ = list(_HOMES)

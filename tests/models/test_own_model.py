@@ -9,7 +9,7 @@ import pytest
 from sklearn.linear_model import PoissonRegressor
 
 import gradrace
-from gradrace.models.own import from_file
+from gradrace.models.own.base import from_file
 from gradrace.runs.task import Task
 
 

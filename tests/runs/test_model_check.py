@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy.special import expit
 
 import gradrace
-from gradrace.models import numpy_model
+from gradrace.models.own import numpy_model
 from gradrace.runs.task import Task
 
 # For each loss, its value and slope at the scores z.

@@ -4,7 +4,7 @@ import functools
 import inspect
 import pkgutil
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,9 +15,9 @@ from gradrace.core.problem import Problem
 from gradrace.datasets import Dataset
 from gradrace.errors import InputError, unknown
 from gradrace.files import sha256
-from gradrace.models import own
 from gradrace.models.landscape import Landscape
 from gradrace.models.model import Model
+from gradrace.models.own.base import FILE, from_file
 from gradrace.paths import CONF
 from gradrace.settings import checks
 
@@ -27,17 +27,10 @@ DEFAULT, NETWORK = "logistic", "sigmoid_net"
 
 @dataclass(frozen=True)
 class BuiltIn(Model):
+    name: str  # its source file's
+    takes_data: bool
     kind: type[Problem]
     given: dict[str, Any]  # its settings, which the class checks
-
-    @property
-    def name(self) -> str:  # type: ignore[override]
-        """Its source file's."""
-        return self.kind.__module__.rpartition(".")[2]
-
-    @property
-    def takes_data(self) -> bool:  # type: ignore[override]
-        return not issubclass(self.kind, Landscape)
 
     @property
     def source(self) -> dict[str, object]:
@@ -71,12 +64,12 @@ def setting_names() -> list[str]:
 
 def resolve(model: object) -> Model:
     """From a name, what a file in conf/model/ holds, or the path of a Python file."""
-    if isinstance(model, Mapping) and own.FILE in model:
-        model = model[own.FILE]
+    if isinstance(model, Mapping) and FILE in model:
+        model = model[FILE]
     if isinstance(model, Model):
         return model
     if isinstance(model, str | Path) and str(model).endswith(".py"):
-        return own.from_file(Path(model).expanduser())
+        return from_file(Path(model).expanduser())
     if callable(model):
         raise InputError(
             "To make a model, decorate a function with @gradrace.model, or call "
@@ -85,24 +78,26 @@ def resolve(model: object) -> Model:
     if not isinstance(model, Mapping) and model not in names():
         raise unknown("model", model, [*names(), "or the path of a .py file"])
     config = dict(model if isinstance(model, Mapping) else _config(str(model)))
-    return BuiltIn(_class(config.pop(TARGET, None)), config)
+    kind = _class(config.pop(TARGET, None))
+    name = kind.__module__.rpartition(".")[2]
+    return BuiltIn(name, not issubclass(kind, Landscape), kind, config)
 
 
 def choose(data: Dataset | None, model: object, given: Mapping[str, Any]) -> Model:
     """With the given settings put in. Without a `model`, the data decides."""
     settings = {key: value for key, value in given.items() if value is not None}
     if model is None:
-        hidden = settings.pop("hidden", data and data.hidden)
-        has_layers = hidden is not None and (not hasattr(hidden, "__len__") or len(hidden))
-        model = NETWORK if has_layers else DEFAULT
-        settings |= {"hidden": hidden} if has_layers else {}
+        model, hidden = DEFAULT, settings.pop("hidden", data and data.hidden)
+        if hidden is not None and (not hasattr(hidden, "__len__") or len(hidden)):
+            model, settings["hidden"] = NETWORK, hidden
     chosen, known = resolve(model), []
     if isinstance(chosen, BuiltIn):
         for key in settings.keys() & chosen.given.keys():
             if isinstance(chosen.given[key], float):
                 settings[key] = checks.finite(key, settings[key])
         settings = chosen.given | settings
-        chosen, known = BuiltIn(chosen.kind, settings), [*inspect.signature(chosen.kind).parameters]
+        known = list(inspect.signature(chosen.kind).parameters)
+        chosen = replace(chosen, given=settings)
     if foreign := [key for key in settings if key not in known]:
         raise InputError(f"The model {chosen.name} has no {foreign[0]}. Leave that unset.")
     return chosen

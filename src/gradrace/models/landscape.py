@@ -7,6 +7,7 @@ from typing import Self, cast
 import numpy as np
 
 from gradrace.core.arrays import Vector
+from gradrace.core.blocks import Shape
 from gradrace.core.problem import Problem
 
 
@@ -21,7 +22,7 @@ class FixedStart(Problem):
     def usual_start(self) -> Vector: ...
 
     @property
-    def shapes(self) -> list[tuple[int, ...]]:
+    def shapes(self) -> list[Shape]:
         return [self.usual_start.shape]
 
     def starting_at(self, init: object) -> Self:

@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from gradrace.core.arrays import Flags, Vector
+from gradrace.core.blocks import Shape
 from gradrace.core.data import Data
 from gradrace.core.kernel import Kernel
 from gradrace.core.problem import Problem
@@ -35,7 +36,7 @@ class MLP(Problem):
         return (self.X.shape[1], *self.hidden, self.classes)
 
     @property
-    def shapes(self) -> list[tuple[int, ...]]:
+    def shapes(self) -> list[Shape]:
         layers = pairwise(self.widths)
         return [shape for inputs, units in layers for shape in ((units, inputs), (units,))]
 

@@ -16,6 +16,7 @@ import numpy as np
 
 from gradrace.compile.jit import jitable
 from gradrace.core.arrays import Flags, Matrix, Rows, Vector
+from gradrace.core.blocks import Shape
 from gradrace.core.data import Data
 from gradrace.core.inplace import clear
 from gradrace.core.kernel import Kernel
@@ -45,7 +46,7 @@ class SigmoidNet(Problem):
         return (self.X.shape[1], *self.hidden, 2)
 
     @property
-    def shapes(self) -> list[tuple[int, ...]]:
+    def shapes(self) -> list[Shape]:
         return [(units, inputs + 1) for inputs, units in pairwise(self.layers)]
 
     @property

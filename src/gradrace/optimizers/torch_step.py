@@ -22,7 +22,7 @@ from gradrace.optimizers.step import PER_NUMBER, Step
 
 @dataclass(frozen=True)
 class TorchRule:
-    cls: type
+    cls: Any  # a subclass of torch.optim.Optimizer
     arguments: Mapping[str, Any]
     places: Mapping[str, str]  # for each setting, its argument: "lr", or "betas.0" for a member
     products: float = 0.0  # operations in the matrix products of one update
@@ -30,7 +30,7 @@ class TorchRule:
     @property
     def __name__(self) -> str:
         """For the manifest, which has a function's."""
-        return self.cls.__name__
+        return str(self.cls.__name__)
 
     def __call__(self, parameters: list[Any], settings: Mapping[str, float]) -> Any:
         arguments = dict(self.arguments)
@@ -104,7 +104,7 @@ class TorchStep(Step):
 
     def blame(self, error: BaseException) -> InputError:
         cls = self.rule.cls
-        step = inspect.unwrap(cls.step)  # type: ignore[attr-defined]
+        step = inspect.unwrap(cls.step)
         if not is_library(step.__module__):
             return blame(error, step.__code__.co_filename, step.__code__.co_firstlineno)
         return InputError(f"{cls.__name__} cannot run here: {error}")

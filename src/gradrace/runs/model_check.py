@@ -11,7 +11,7 @@ from gradrace.compile.user_file import blame
 from gradrace.core.arrays import Matrix, Vector
 from gradrace.core.problem import Problem
 from gradrace.errors import InputError
-from gradrace.models.own import OwnProblem, Place, sample
+from gradrace.models.own.base import Location, OwnProblem, sample
 from gradrace.runs.derivatives import Fault, Function, find_fault
 
 # A dearer model is checked on fewer rows, and with its weights in fewer groups.
@@ -26,31 +26,33 @@ class Written:
 
     function: Callable[..., Any]
     name: str
-    place: Place
+    location: Location
     settings: tuple[float, ...] = ()
 
     def __call__(self, w: Vector, X: Matrix, y: Vector) -> Any:
         try:
             return self.function(w.copy(), X.copy(), y.copy(), *self.settings)
         except Exception as error:
-            raise blame(error, *self.place) from error
+            raise blame(error, *self.location) from error
 
     def fault(self, words: str) -> InputError:
-        return InputError(f"{self.place.file}, line {self.place.line}: {self.name} {words}")
+        return InputError(f"{self.location}: {self.name} {words}")
 
 
 def check_model(problem: Problem) -> None:
     """Raise InputError, with the line, if a function fails or is not the derivative of the last."""
     if isinstance(problem, OwnProblem):
-        _check(problem, Written(problem.as_written, problem.model.name, problem.model.place))
+        _check(problem, Written(problem.as_written, problem.model.name, problem.model.location))
         if not problem.is_mean:
             log.warning(
                 "%s is not a mean over the rows, so a batch does not estimate the whole loss.",
                 problem.model.name,
             )
     elif (kernel := problem.kernel).functions:
-        places = ((each, each.__name__, Place.of(each)) for each in kernel.functions)
-        _check(problem, *(Written(*place, kernel.settings) for place in places))
+        written = (
+            Written(f, f.__name__, Location.of(f), kernel.settings) for f in kernel.functions
+        )
+        _check(problem, *written)
 
 
 @np.errstate(all="ignore")

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gradrace.core.arrays import Matrix, Vector
+from gradrace.core.blocks import Shape
 from gradrace.core.kernel import Kernel, summing
 from gradrace.core.loop import Runs
 from gradrace.core.problem import Problem
@@ -123,7 +124,7 @@ class Bowl(Problem):
     scale: Scale
 
     @property
-    def shapes(self) -> list[tuple[int, ...]]:
+    def shapes(self) -> list[Shape]:
         return [(2, 2), (2,)]
 
     @property

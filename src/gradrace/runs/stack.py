@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gradrace.core.arrays import Integers, Vector, aligned
+from gradrace.core.blocks import Shape
 from gradrace.core.kernel import Kernel
 from gradrace.core.loop import Trace
 from gradrace.core.objective import Objective
@@ -82,7 +83,7 @@ class Wide(Problem):
         return cls(one.X, one.y, kernel, one, scratch)
 
     @property
-    def shapes(self) -> list[tuple[int, ...]]:
+    def shapes(self) -> list[Shape]:
         return [(self.one.size, LANES)]
 
     @property

@@ -15,10 +15,10 @@ from torch import nn
 from gradrace.core.arrays import Matrix, Vector
 from gradrace.core.work import LARGE, NONLINEARITY, RowCosts
 from gradrace.errors import InputError
-from gradrace.models.torch_targets import wanted_by
+from gradrace.models.own.torch_targets import wanted_by
 
 if TYPE_CHECKING:
-    from gradrace.models.torch_model import TorchModel
+    from gradrace.models.own.torch_model import TorchModel
 
 _one_at_a_time = threading.RLock()  # PyTorch's generator and its count of threads are global
 log = logging.getLogger("gradrace")
@@ -36,8 +36,9 @@ class Net:
                 raise InputError("the module has no parameter to train.")
             if not np.array_equal(self.start(0), _flat(self.module)):
                 raise InputError("the module's start must come from PyTorch's own random numbers.")
-            is_module = isinstance(model.loss, nn.Module)
-            self.loss = copy.deepcopy(model.loss).double() if is_module else model.loss  # type: ignore[attr-defined]
+            self.loss = model.loss
+            if isinstance(self.loss, nn.Module):
+                self.loss = copy.deepcopy(self.loss).double()
             self.w, self.g = _flat(self.module), _flat(self.module)
             self._share_weights()
             self.output_shape = self._try_module()

@@ -10,15 +10,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from gradrace.core.arrays import Flags, Matrix, Vector
+from gradrace.core.blocks import Shape
 from gradrace.core.kernel import Kernel
 from gradrace.core.problem import Problem
 from gradrace.core.work import RowCosts
 from gradrace.datasets import Dataset
 from gradrace.errors import InputError
-from gradrace.models.own import OwnModel, OwnProblem, Place, in_own_units
+from gradrace.models.own.base import Location, OwnModel, OwnProblem, in_own_units
 
 if TYPE_CHECKING:
-    from gradrace.models.torch_net import Net
+    from gradrace.models.own.torch_net import Net
 
 SAMPLE = 7  # rows, on which the module is tried
 
@@ -42,7 +43,9 @@ def torch_model(make_module: Callable[[], Any], loss: Callable[[Any, Any], Any])
             "torch.nn.functional.cross_entropy or torch.nn.MSELoss()."
         )
     caller = sys._getframe(1)
-    return TorchModel("torch", Place(caller.f_code.co_filename, caller.f_lineno), make_module, loss)
+    return TorchModel(
+        "torch", Location(caller.f_code.co_filename, caller.f_lineno), make_module, loss
+    )
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -53,7 +56,7 @@ class TorchModel(OwnModel):
     takes_data = True
 
     def on(self, data: Dataset) -> tuple[Problem, Dataset]:
-        from gradrace.models.torch_net import Net
+        from gradrace.models.own.torch_net import Net
 
         data = data.dense()
         net = Net(self, np.resize(data.X[:SAMPLE], (SAMPLE, data.X.shape[1])))
@@ -72,7 +75,7 @@ class TorchProblem(OwnProblem):
     net: "Net"
 
     @property
-    def shapes(self) -> list[tuple[int, ...]]:
+    def shapes(self) -> list[Shape]:
         return [tuple(parameter.shape) for parameter in self.net.parameters.values()]
 
     @property

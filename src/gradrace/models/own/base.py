@@ -26,26 +26,29 @@ from gradrace.models.model import Model
 FILE = "file"  # in a model's config: the Python file that holds it
 
 
-class Place(NamedTuple):
+class Location(NamedTuple):
     """Where a model was defined."""
 
     file: str
     line: int
 
     @classmethod
-    def of(cls, function: Callable[..., object]) -> "Place":
+    def of(cls, function: Callable[..., object]) -> "Location":
         return cls(function.__code__.co_filename, function.__code__.co_firstlineno)
+
+    def __str__(self) -> str:
+        return f"{self.file}, line {self.line}"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class OwnModel(Model):
     name: str
-    place: Place
+    location: Location
     neighbours: Mapping[str, ModuleType] = field(default_factory=dict, kw_only=True)  # see run_file
 
     @property
     def source(self) -> dict[str, object]:
-        return {FILE: self.place.file}
+        return {FILE: self.location.file}
 
     def code(self, problem: Problem) -> str:
         return cast(OwnProblem, problem).fingerprint
@@ -68,7 +71,7 @@ class OwnModel(Model):
             with with_neighbours(self):
                 yield
         except Exception as error:
-            raise blame(error, *self.place) from error
+            raise blame(error, *self.location) from error
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,7 +101,7 @@ class OwnProblem(Problem):
         except Exception as error:
             # Where NumPy gives NaN, `math` and others raise. That is divergence, and no fault.
             if np.isfinite(w).all() and not isinstance(error, ArithmeticError | ValueError):
-                raise blame(error, *self.model.place) from error
+                raise blame(error, *self.model.location) from error
             loss = gradient = math.nan
         if g.size:
             g += rows.size * np.asarray(gradient)

@@ -34,7 +34,7 @@ def wanted_by(loss: Callable[[Any, Any], Any], shape: tuple[int, ...]) -> Target
     for form in itertools.starmap(Targets, itertools.product([False, True], repeat=2)):
         y = np.resize([0.0, 1.0] if form.are_classes else [0.25, 0.75], shape[0])
         try:
-            with warnings.catch_warnings(action="ignore"), _Calls() as calls:
+            with warnings.catch_warnings(action="ignore"), Calls() as calls:
                 one, other = (loss(torch.tensor(outputs), form.of(a)) for a in (y, np.sort(y)))
                 matters = not torch.allclose(one, other, rtol=1e-6, atol=0)
         except Exception as error:
@@ -49,7 +49,7 @@ def wanted_by(loss: Callable[[Any, Any], Any], shape: tuple[int, ...]) -> Target
     return accepted[0]
 
 
-class _Calls(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
+class Calls(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
     """Notes which of PyTorch's functions are called."""
 
     def __init__(self) -> None:

@@ -23,7 +23,7 @@ from gradrace.datasets import Dataset
 from gradrace.errors import InputError
 from gradrace.models.landscape import FixedStart, Landscape
 from gradrace.models.linear import LinearModel
-from gradrace.models.own import OwnModel, OwnProblem, Place, in_own_units
+from gradrace.models.own.base import Location, OwnModel, OwnProblem, in_own_units
 from gradrace.settings import checks
 
 DECORATOR = "@gradrace.model"
@@ -52,7 +52,7 @@ def model(function: Any = None, *, start: Any = None, optimum: float | None = No
         raise InputError(f"{name} has no data, so it needs a start: {DECORATOR}(start=[1, 2]).")
     return NumpyModel(
         name,
-        Place.of(function),
+        Location.of(function),
         function,
         takes_data=required == 3,
         start=None if start is None else _weights(start),
@@ -145,14 +145,14 @@ def _compiled(model: NumpyModel, fingerprint: str) -> Entry | None:
     try:
         return compile_entry(_kernel(model), SIGNATURE)
     except Exception as error:  # Numba refuses code with errors of many kinds
-        reason = why_refused(error, model.place.file)
+        reason = why_refused(error, model.location.file)
         log.warning("%s runs uncompiled, and slowly: %s.", model.name, reason)
         return None
 
 
 def _kernel(model: NumpyModel) -> Callable[..., float]:
     function, takes_data = jitable_copy(model.function, checked=True), model.takes_data
-    failed = f"{model.place.file}, line {model.place.line}: {model.name} raised an error in a run."
+    failed = f"{model.location}: {model.name} raised an error in a run."
 
     def kernel(
         data: Data,

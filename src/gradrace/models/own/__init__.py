@@ -1,0 +1,1 @@
+"""Users' own models: a function in NumPy, or a PyTorch module with its loss."""
