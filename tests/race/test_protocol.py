@@ -155,7 +155,7 @@ def test_an_added_racer_keeps_the_stored_terms(cleveland, monkeypatch, cli):
         ("- adam", "lines of the form"),
         ("rule: [adam", "line 1"),
         ("rule: adma", "Did you mean 'adam'"),
-        ("rule: bad.yaml", "a built-in optimizer or a .py file"),
+        ("rule: bad.yaml", "a built-in, a class or a .py file"),
         ("rule: gone.py", "no optimizer file"),
         ("{rule: adam, btea: 0.5}", "Did you mean 'beta'"),
         ("{rule: adam, beta: 2}", "beta must be"),
