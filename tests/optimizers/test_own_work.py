@@ -10,7 +10,7 @@ import gradrace
 from gradrace.core.objective import Objective
 from gradrace.optimizers.catalog import resolve
 from gradrace.optimizers.own_work import why_uncounted
-from gradrace.optimizers.own_work.meter import Bowl
+from gradrace.optimizers.own_work.bowl import Bowl
 from gradrace.runs.task import Task
 from gradrace.settings.field import built_in
 

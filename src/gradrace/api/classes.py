@@ -26,41 +26,23 @@ class LogisticRegression:
 
     def score(self, X: ArrayLike) -> Vector:
         matrix = _matrix(X)
-        return matrix @ self._weights(Logistic(matrix, np.zeros(len(matrix))))
+        return matrix @ _weights(self, Logistic(matrix, np.zeros(len(matrix))))
 
     def predict(self, X: ArrayLike) -> Vector:
         return (self.score(X) > 0).astype(np.float64)
 
     def loss(self, X: ArrayLike, y: ArrayLike) -> np.float64:
-        f, w = self._objective(X, y)
+        f, w = _objective(self, X, y)
         return np.float64(f.loss(w))
 
     def grad(self, X: ArrayLike, y: ArrayLike) -> Vector:
-        f, w = self._objective(X, y)
+        f, w = _objective(self, X, y)
         return f.grad(w)
 
     def hessian(self, X: ArrayLike, y: ArrayLike | None = None) -> Matrix:
-        f, w = self._objective(X, np.zeros(len(_matrix(X))) if y is None else y)
+        f, w = _objective(self, X, np.zeros(len(_matrix(X))) if y is None else y)
         with single_threaded_blas():
             return f.hessian(w)
-
-    def _objective(
-        self, X: ArrayLike, y: ArrayLike, solves: bool = False
-    ) -> tuple[Objective, Vector]:
-        require_same_index(X, y)
-        matrix, labels = _matrix(X), np.ascontiguousarray(np.asarray(y), np.float64).ravel()
-        if len(labels) != len(matrix) or np.count_nonzero(labels * (1 - labels)):
-            raise InputError("y must hold a 0 or a 1 for each row of X.")
-        problem = Logistic(matrix, labels)
-        return problem.objective(solves=solves), self._weights(problem)
-
-    def _weights(self, problem: Problem) -> Vector:
-        if self.w is None:
-            self.w = problem.start("normal", self.seed)
-        w = np.asarray(self.w, np.float64)
-        if w.shape != (problem.size,):
-            raise InputError(f"X has {problem.size} columns, but w has the shape {w.shape}.")
-        return w
 
 
 class GradientDescentOptimizer:
@@ -70,7 +52,7 @@ class GradientDescentOptimizer:
 
     def step(self, X: ArrayLike, y: ArrayLike, alpha: float = 0.1, beta: float = 0.0) -> None:
         settings = check("alpha", alpha), check("beta", beta)
-        self.model.w, self._v = rules.descent(*self.model._objective(X, y), self._v, *settings)
+        self.model.w, self._v = rules.descent(*_objective(self.model, X, y), self._v, *settings)
 
 
 class NewtonOptimizer:
@@ -78,7 +60,7 @@ class NewtonOptimizer:
         self.model = model
 
     def step(self, X: ArrayLike, y: ArrayLike, alpha: float = 1.0) -> None:
-        f, w = self.model._objective(X, y, solves=True)
+        f, w = _objective(self.model, X, y, solves=True)
         with single_threaded_blas():
             self.model.w = rules.newton(f, w, check("alpha", alpha))
 
@@ -108,11 +90,31 @@ class AdamOptimizer:
         if rows_in(self.batch_size) < len(y) == len(X):
             batch = self._random.choice(len(y), self.batch_size, replace=False)
             X, y = X[batch], y[batch]
-        f, w = self.model._objective(X, y)
+        f, w = _objective(self.model, X, y)
         self.t += 1
         settings = self.alpha, self.beta_1, self.beta_2, self.eps
         m, v = self._moments
         self.model.w, *self._moments = rules.adam(f, w, self.t, m, v, *settings)
+
+
+def _objective(
+    model: LogisticRegression, X: ArrayLike, y: ArrayLike, solves: bool = False
+) -> tuple[Objective, Vector]:
+    require_same_index(X, y)
+    matrix, labels = _matrix(X), np.ascontiguousarray(np.asarray(y), np.float64).ravel()
+    if len(labels) != len(matrix) or np.count_nonzero(labels * (1 - labels)):
+        raise InputError("y must hold a 0 or a 1 for each row of X.")
+    problem = Logistic(matrix, labels)
+    return problem.objective(solves=solves), _weights(model, problem)
+
+
+def _weights(model: LogisticRegression, problem: Problem) -> Vector:
+    if model.w is None:
+        model.w = problem.start("normal", model.seed)
+    w = np.asarray(model.w, np.float64)
+    if w.shape != (problem.size,):
+        raise InputError(f"X has {problem.size} columns, but w has the shape {w.shape}.")
+    return w
 
 
 def _matrix(X: ArrayLike) -> Matrix:

@@ -19,7 +19,6 @@ from gradrace.runs.grid import CHUNK, Grid, Group, expand
 from gradrace.runs.sweep import Sweep
 from gradrace.runs.task import Task
 from gradrace.runs.workers import run_one
-from gradrace.settings.keys import Training
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -39,26 +38,23 @@ class Run:
     w: Vector = field(repr=False)
     losses: Vector = field(repr=False)
     updates: Integers = field(repr=False)
-    _optimizer: str = field(repr=False)
     _task: Task = field(repr=False)
-    _training: Training = field(repr=False)
     _group: Group = field(repr=False)
     _trace: Trace = field(repr=False)
 
     @cached_property
     def optimum(self) -> Optimum:
-        return self._task.optimum(self._training.l2)
+        return self._task.optimum(self._group.training.l2)
 
     @cached_property
     def threshold(self) -> float:
-        return self._task.threshold(self._training.threshold, self._training.l2)
+        training = self._group.training
+        return self._task.threshold(training.threshold, training.l2)
 
     @property
     def updates_to_threshold(self) -> int | None:
-        (reached,), (updates,), _ = outcome.first_crossing(
-            self._task.problem, self._trace, self.threshold
-        )
-        return int(updates) if reached else None
+        when = outcome.first_crossing(self._task.problem, self._trace, self.threshold)
+        return int(when.updates[0]) if when.reached[0] else None
 
     @property
     def reached(self) -> bool:
@@ -98,9 +94,10 @@ class Run:
             return self._detailed.plot(ax, kind)
         from gradrace.views.figures.sweeps import one_run  # Matplotlib is slow to import
 
-        name = "Training loss" if self._task.dataset.columns else "Loss"
+        name = "Training loss" if self._task.model.takes_data else "Loss"
         curve = pd.DataFrame({"update": self.updates, "loss": self.losses})
-        return one_run(self._optimizer, self.status, name, curve, self.threshold).plot(ax)
+        chart = one_run(self._group.optimizer.name, self.status, name, curve, self.threshold)
+        return chart.plot(ax)
 
     @cached_property
     def _detailed(self) -> "SweepResults":
@@ -115,7 +112,7 @@ class Run:
         from gradrace.views import pages, tables
 
         table = tables.one_run(
-            optimizer=self._optimizer,
+            optimizer=self._group.optimizer.name,
             status=self.status,
             updates=int(self.updates[-1]),
             loss=self.loss,
@@ -132,23 +129,18 @@ def fit(X: object = None, y: object = None, optimizer: object = "adam", **keys: 
     if several := [key for key, values in axes.items() if len(values) != 1]:
         raise InputError(f"fit takes one value for {several[0]}. For many, use gradrace.sweep.")
     (group,) = expand(task.problem, [Grid(task.admit(resolve(optimizer)), axes=axes)])
-    training = group.training
-    stop_below = task.threshold(training.threshold, training.l2) if training.stop else -np.inf
-    (job,) = group.jobs(task.problem, stop_below)
+    (job,) = Sweep(task, [group]).jobs(group)
     trace = run_one(task.problem, job, brief=group.operations(task.problem) < CHUNK)
     losses, updates = (values[0, : trace.points[0]] for values in (trace.loss, trace.updates))
     if not np.isfinite(losses[0]):
         task.require_finite()
-    status = str(outcome.status(task.problem, job, trace)[0])
     return Run(
-        status=status,
+        status=str(outcome.status(task.problem, job, trace)[0]),
         loss=float(losses[-1]),
         w=trace.w[0],
         losses=losses,
         updates=updates.astype(int),
-        _optimizer=group.optimizer.name,
         _task=task,
-        _training=training,
         _group=group,
         _trace=trace,
     )

@@ -184,7 +184,7 @@ def _resolved(
 ) -> Iterator[Composed]:
     """Once for each value of the swept keys that an interpolation involves."""
     tree = OmegaConf.masked_copy(whole, [str(key) for key in whole if key != "hydra"])
-    texts = [*_leaves(_as_dict(tree, resolve=False)), *(str(each.text) for each in swept)]
+    texts = [*leaves(_as_dict(tree, resolve=False)), *(str(each.text) for each in swept)]
     referenced = frozenset(re.findall(r"\w+", " ".join(text for text in texts if "${" in text)))
     if "hydra" in referenced:
         HydraConfig.instance().set_config(whole)
@@ -216,9 +216,10 @@ def _as_dict(tree: DictConfig, resolve: bool) -> Tree:
     return dict(plain)
 
 
-def _leaves(value: object) -> Iterator[str]:
+def leaves(value: object) -> Iterator[str]:
+    """Each value in a tree of dicts and lists, as text."""
     if isinstance(value, dict | list):
         for member in value.values() if isinstance(value, dict) else value:
-            yield from _leaves(member)
+            yield from leaves(member)
     else:
         yield str(value)

@@ -4,12 +4,7 @@ import shlex
 from collections.abc import Callable
 from functools import partial
 
-from gradrace.cli.common import (
-    out_folder,
-    settings_of,
-    task_keys,
-    task_of,
-)
+from gradrace.cli.common import out_folder, settings_of, task_keys, task_of
 from gradrace.cli.config import Config, as_yaml, configure
 from gradrace.cli.stages import data, drawing, racing, studies, timing, training
 from gradrace.cli.stages.layout import Layout
@@ -31,9 +26,8 @@ def main(arguments: list[str]) -> None:
     keys += [f"pipeline.{key}" for key in Pipeline.declared()]
     config.allow(keys, settings_of(racers))
     if command.show:
-        print(
-            as_yaml(config, {"optimizer": {racer.name: racer.config for racer in racers}}), end=""
-        )
+        shown = {racer.name: racer.config for racer in racers}
+        print(as_yaml(config, {"optimizer": shown}), end="")
         return
     task = task_of(config)
     for optimizer in training.suitable(config, task):  # refuses a bad value before any is written

@@ -5,14 +5,7 @@ from dataclasses import replace
 
 from gradrace.api.sweeping import run_sweep
 from gradrace.cli.arguments import parse
-from gradrace.cli.common import (
-    grid_of,
-    model_used,
-    out_folder,
-    settings_of,
-    task_keys,
-    task_of,
-)
+from gradrace.cli.common import grid_of, model_used, out_folder, settings_of, task_keys, task_of
 from gradrace.cli.config import Config, as_yaml, configs, not_swept, varying
 from gradrace.errors import InputError
 from gradrace.optimizers.catalog import resolve_all
@@ -39,9 +32,8 @@ def main(arguments: list[str]) -> None:
     task = task_of(config)
     plan = Sweep.plan(task, grids, drawn=True)
     if command.show:
-        print(
-            "---\n".join(_shown(task, *pair) for pair in zip(choices, grids, strict=True)), end=""
-        )
+        shown = (_shown(task, *pair) for pair in zip(choices, grids, strict=True))
+        print("---\n".join(shown), end="")
         return
     out = out_folder(config, "train" if len(plan) == 1 else "sweep")
     terminal.show(terminal.audit(plan.describe()["data"]))

@@ -33,13 +33,13 @@ class LeastSquares(LinearModel):
     def predict(self, w: Vector) -> Vector:
         return self.X @ w
 
-    def _least(self, l2: Vector) -> Optimum:
+    def optimum_with(self, l2: Vector) -> Optimum:
         """Solved for a standardized label. The weights scale with it, whatever their penalty."""
         has_bias = (self.is_bias & (l2 == 0)).any()
         y = self.y - self.y[0] if has_bias else self.y  # so a constant label is exactly zero
         unit = float(np.std(y - y[0]) or abs(y[0]) or 1.0)
         standard = self.on(self.X, (y - has_bias * y.mean()) / unit)
-        found = LinearModel._least(standard, l2)
+        found = LinearModel.optimum_with(standard, l2)
         return replace(
             found,
             loss=found.loss * unit**2 if found.loss > (found.bound or PERFECT) else 0.0,

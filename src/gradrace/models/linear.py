@@ -8,6 +8,7 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from gradrace.core.arrays import Flags, Matrix, Vector
+from gradrace.core.blocks import Shape
 from gradrace.core.data import Data
 from gradrace.core.kernel import Kernel
 from gradrace.core.optimum import Optimum
@@ -44,7 +45,7 @@ class LinearModel(Problem):
         return 1
 
     @property
-    def shapes(self) -> list[tuple[int, ...]]:
+    def shapes(self) -> list[Shape]:
         return [(self.X.shape[1],) if self.outputs == 1 else (self.outputs, self.X.shape[1])]
 
     def kernel_of(self, loss: Loss) -> Kernel:
@@ -93,9 +94,9 @@ class LinearModel(Problem):
     def optimum(self, l2: float) -> Optimum | None:
         if not self.kernel.has_hessian:
             return None
-        return self._least(np.where(self.is_bias[: self.X.shape[1]], 0.0, l2))
+        return self.optimum_with(np.where(self.is_bias[: self.X.shape[1]], 0.0, l2))
 
-    def _least(self, l2: Vector) -> Optimum:
+    def optimum_with(self, l2: Vector) -> Optimum:
         """With a penalty for each column."""
         return least_loss(Design(self, l2))
 
@@ -111,8 +112,9 @@ class LinearModel(Problem):
         # Weights that stand in for a bias are penalized.
         penalty = np.array([l2 * np.sum(w[~self.is_bias[: len(w)]] ** 2)])
         ones = np.ones((len(self.y), 1))
-        return self.on(as_csr(ones) if self.is_sparse else ones, self.y)._least(penalty).loss
+        return self.on(as_csr(ones) if self.is_sparse else ones, self.y).optimum_with(penalty).loss
 
+    @np.errstate(all="ignore")
     def _constant_weights(self) -> Vector | None:
         """The weights that give every row a score of 1, as a full set of indicators can."""
         X, ones = self.X, np.ones(len(self.y))

@@ -81,6 +81,12 @@ class Optimizer:
             given=self.given | {*values, *ranges},
         )
 
+    def with_same_step(self, **fields: Any) -> "Optimizer":
+        """With other fields. The step is not made again, so its fingerprint stays as it was."""
+        copy = replace(self, **fields)
+        vars(copy)["step"] = self.step
+        return copy
+
     def __reduce__(self) -> tuple[object, ...]:
         return by_value(self)
 

@@ -108,8 +108,8 @@ def _runs(task: Task, job: Job, trace: Trace, threshold: float) -> outcome.Colum
     when = outcome.When(np.isfinite(work), updates, work)
     columns = {"seed": job.runs.seeds} | outcome.describe(task, job, trace, threshold, when)
     if len(job.snapshots) == len(job.checkpoints):
-        scores, at = np.full((len(job), 2), np.nan), _is_arrival(job, trace, threshold)
-        scores[when.reached] = trace.path[at]
+        scores = np.full((len(job), len(ON_ARRIVAL)), np.nan)
+        scores[when.reached] = trace.path[_is_arrival(job, trace, threshold)]
         columns |= dict(zip(ON_ARRIVAL, scores.T, strict=True))
     return columns
 

@@ -13,7 +13,7 @@ Request = dict[str, Any]  # all that results depend on. It is only compared.
 class Model(TypedDict):
     name: str
     settings: dict[str, object]
-    code: str  # a hash of its source file
+    code: str  # a hash of its code
 
 
 class Identity(TypedDict):

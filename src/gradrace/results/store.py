@@ -1,11 +1,7 @@
 """Results as tables with a manifest, and their form on disk (docs/results.md)."""
 
-import functools
 import hashlib
-import importlib.metadata
 import json
-import platform
-import subprocess
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,13 +9,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from llvmlite import binding
 
 from gradrace.errors import InputError
 from gradrace.files import replacing, sha256, text_columns, write_csv, write_text
-from gradrace.paths import ROOT
 from gradrace.results.formats import upgrade
-from gradrace.results.manifest import File, Manifest, Provenance
+from gradrace.results.manifest import File, Manifest
+from gradrace.results.provenance import provenance
 
 FORMAT = 2
 MANIFEST = "manifest.json"
@@ -28,7 +23,6 @@ LONG = ("curves", "test_curves", "paths", "contours")  # tables that are stored 
 AXES = ["w1", "w2"]  # the columns of a model's two weights
 METRICS = ("test_loss", "test_accuracy")
 ON_ARRIVAL = tuple(f"{name}_on_arrival" for name in METRICS)
-PACKAGES = ("gradrace", "numpy", "numba", "scipy", "pandas")
 FIRST_COLUMNS = [
     *("run", "optimizer", "alpha", "beta", "batch_size", "seed", "status", "updates", "loss"),
     *("test_loss", "test_accuracy", "reached", "updates_to_threshold"),
@@ -171,23 +165,3 @@ def runs_table(parts: Sequence[Mapping[str, Any]]) -> pd.DataFrame:
     table["run"] = np.arange(len(table))
     table["updates_to_threshold"] = table.updates_to_threshold.astype("Int64")
     return table.reindex(columns=[*FIRST_COLUMNS, *table.columns.difference(FIRST_COLUMNS, False)])
-
-
-@functools.cache
-def provenance() -> Provenance:
-    return {
-        "python": platform.python_version(),
-        "packages": {name: importlib.metadata.version(name) for name in PACKAGES},
-        "git_commit": _commit(),
-        "cpu": f"{platform.machine()} {binding.get_host_cpu_name()}",
-    }
-
-
-def _commit() -> str | None:
-    if not (ROOT / ".git").exists():
-        return None
-    command = ["git", "describe", "--always", "--abbrev=40", "--dirty", "--exclude=*"]
-    try:
-        return subprocess.run(command, cwd=ROOT, capture_output=True, text=True).stdout.strip()
-    except FileNotFoundError:
-        return None

@@ -68,9 +68,9 @@ def _time(problem: Problem, job: Job, halt: Integers) -> tuple[float, float]:
         start = time.perf_counter()
         trace = run()
         elapsed = time.perf_counter() - start
-    return elapsed / len(trace.w), float(at_end(trace, trace.work).mean())
+    return elapsed / len(job), float(at_end(trace, trace.work).mean())
 
 
 def _repeated(job: Job, seconds: float) -> Job:
-    times = int(np.ceil(SHORTEST / (seconds * len(job.runs.seeds))))
+    times = int(np.ceil(SHORTEST / (seconds * len(job))))
     return replace(job, runs=Runs._make(np.repeat(column, times, axis=0) for column in job.runs))

@@ -47,9 +47,8 @@ class Tester:
         return METRICS
 
     def __call__(self, job: Job, trace: Trace) -> Trace:
-        wanted = self.wanted(job, trace) & (
-            np.array(job.snapshots, np.int64) < trace.points[:, None]
-        )
+        is_taken = np.array(job.snapshots, np.int64) < trace.points[:, None]
+        wanted = self.wanted(job, trace) & is_taken
         scores = np.full((*wanted.shape, len(METRICS)), np.nan)
         if wanted.any():
             weights = trace.path.reshape(wanted.size, -1) if wanted.all() else trace.path[wanted]

@@ -2,7 +2,7 @@
 
 import math
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
 from functools import partial
 from typing import Any, ClassVar
@@ -23,8 +23,8 @@ from gradrace.errors import require_memory
 from gradrace.optimizers.step import Step
 from gradrace.settings.keys import SCHEDULES
 
-_loop: list[Entry] = []
-_one_at_a_time = threading.Lock()
+_loop: list[Entry] = []  # once compiled. Typing its arguments again would outlast a short job
+_one_at_a_time = threading.Lock()  # for uncompiled runs
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,7 +97,7 @@ def _prepare(problem: Problem, job: Job, halt: Integers) -> Callable[[], Trace]:
         except Exception:
             if not job.forgiving:
                 raise
-            return _one_by_one(problem, job, halt) if len(trace.w) > 1 else _failed(trace)
+            return _one_by_one(problem, job, halt) if len(job) > 1 else _failed(trace)
         return trace
 
     return run
@@ -132,10 +132,7 @@ def _plan(job: Job, halt: Integers) -> Plan:
 
 
 def _one_by_one(problem: Problem, job: Job, halt: Integers) -> Trace:
-    return joined([job.only(run).prepare(problem, halt)() for run in range(len(job))])
-
-
-def joined(traces: Sequence[Trace]) -> Trace:
+    traces = [job.only(run).prepare(problem, halt)() for run in range(len(job))]
     return Trace(*map(np.concatenate, zip(*traces, strict=True)))
 
 

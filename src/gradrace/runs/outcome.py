@@ -79,13 +79,10 @@ def describe(task: Task, job: Job, trace: Trace, threshold: float, when: When) -
 
 def _why_missed(problem: Problem, job: Job, trace: Trace, threshold: float) -> Words:
     """For each run, a key of `summary.ADVICE`, from its losses in the budget's second half."""
-    start = max(
-        0,
-        min(
-            int(np.searchsorted(job.checkpoints, job.checkpoints[-1] / 2)), len(job.checkpoints) - 2
-        ),
-    )
-    tail = trace.loss[:, np.linspace(start, len(job.checkpoints) - 1, 33).astype(int)]
+    end = len(job.checkpoints) - 1
+    middle = int(np.searchsorted(job.checkpoints, job.checkpoints[end] / 2))
+    start = max(0, min(middle, end - 1))
+    tail = trace.loss[:, np.linspace(start, end, 33).astype(int)]
     last, sampled = tail[:, -1], job.runs.batch_sizes < len(problem.y)
     with np.errstate(all="ignore"):
         fall, rises = tail[:, 0] - last, np.diff(tail).clip(min=0).sum(axis=1)

@@ -61,9 +61,7 @@ def rescaled(optimizer: Optimizer, scale: Scale) -> Optimizer:
             defaults[key] = _times(defaults[key], factor)
             if key in tune:
                 tune[key] = _times(tune[key][0], factor), _times(tune[key][1], factor)
-    scaled = replace(optimizer, defaults=defaults, tune=tune)
-    vars(scaled)["step"] = optimizer.step  # as it was tried out
-    return scaled
+    return optimizer.with_same_step(defaults=defaults, tune=tune)
 
 
 def _times(value: float | str, factor: float) -> float:

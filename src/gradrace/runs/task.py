@@ -12,6 +12,7 @@ from gradrace.core.optimum import Optimum
 from gradrace.core.problem import Problem
 from gradrace.datasets import Dataset
 from gradrace.datasets.matrix import require_finite
+from gradrace.datasets.phrases import listed
 from gradrace.errors import InputError, require_memory
 from gradrace.models import catalog
 from gradrace.models.landscape import FixedStart
@@ -26,6 +27,7 @@ from gradrace.runs.tryout import mismatch, try_out
 from gradrace.units import as_loss
 
 MOST_NAMES = 10_000  # of weights, which a manifest lists
+MOST_LISTED = 12  # columns, in a line of the audit
 DEFAULT_SHARE = 0.99  # of the gap, for a problem with no published threshold
 BEST_KNOWN_SHARE = 0.9  # the same for a best known loss, if good runs scatter widely around it
 NO_DATA_SHARE = 1 - 1e-8  # from one fixed start, tuning finds lucky leaps over most of the gap
@@ -151,13 +153,14 @@ class Task:
         if names := [self.dataset.columns[j] for j in optimum.redundant]:
             lines.append(
                 "Redundant columns (constant, or combinations of earlier ones): "
-                f"{_first_few(names)}. Newton takes the shortest step."
+                f"{listed(names, MOST_LISTED)}. Newton takes the shortest step."
             )
         if collinear := [self.dataset.columns[j] for j in optimum.collinear]:
             lines.append(
-                f"Nearly collinear with earlier columns: {_first_few(collinear)}. The optimum uses "
-                "the little that sets them apart, which a Hessian rounds away, so even Newton may "
-                "stall above it. Give differences, or centre a column before taking its powers."
+                f"Nearly collinear with earlier columns: {listed(collinear, MOST_LISTED)}. "
+                "The optimum uses the little that sets them apart, which a Hessian rounds away, "
+                "so even Newton may stall above it. Give differences, or centre a column before "
+                "taking its powers."
             )
         settings = [f"{key}={value}" for key, value in self.identity["model"]["settings"].items()]
         model = ", ".join([self.model.name, *settings])
@@ -184,8 +187,3 @@ def _rows_for(model: Model, dataset: Dataset | None) -> Dataset:
         )
     X, y = np.zeros((1, 1)), np.zeros(1)
     return Dataset(model.name, X, y, X[:0], y[:0], columns=(), classes=())
-
-
-def _first_few(names: list[str]) -> str:
-    more = f" and {len(names) - 12} more" if len(names) > 12 else ""
-    return ", ".join(names[:12]) + more

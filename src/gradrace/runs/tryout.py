@@ -74,9 +74,7 @@ def try_out(optimizer: Optimizer, problem: Problem) -> Optimizer:
     if obstacle := _why_uncompiled(sample, job, file, first):
         log.warning("%s runs uncompiled, and slowly: %s.", optimizer.name, obstacle)
     compiled = optimizer.compiled and not obstacle
-    tried = replace(optimizer, compiled=compiled, uncounted=why_uncounted(optimizer, problem))
-    vars(tried)["step"] = step  # with that fingerprint
-    return tried
+    return optimizer.with_same_step(compiled=compiled, uncounted=why_uncounted(optimizer, problem))
 
 
 def run_plainly(problem: Problem, job: Job, on_nan: Any = "ignore") -> Trace:

@@ -15,9 +15,7 @@ ESCAPES = str.maketrans(
 
 
 def ranking(race: Results) -> str:
-    both = race.tables["ranking"]
-    tuned = both[both.setting == "tuned"]
-    default = both[both.setting == "default"].set_index("optimizer").loc[tuned.optimizer]
+    tuned, default = tables.tuned_and_default(race)
     columns = {
         "#": tables.numbers(tuned["rank"], "{:.0f}".format),
         "Optimizer": tables.words(tuned.optimizer + tuned.counted.map({True: "", False: "†"})),

@@ -3,14 +3,15 @@
 import math
 from collections.abc import Iterator
 
+from gradrace.datasets.phrases import counted
 from gradrace.race import generalization
 from gradrace.race.intervals import FEWEST_STUDIES, level
+from gradrace.results.provenance import provenance
 from gradrace.results.stats import DEADLINE
-from gradrace.results.store import DECIDING, Results, provenance
+from gradrace.results.store import DECIDING, Results
 from gradrace.results.summary import has_data, racers
 from gradrace.settings.keys import OWN_CONDITIONS
 from gradrace.views import text
-from gradrace.views.text import counted
 
 WORK = "Work is counted arithmetic: one work is the cost of one gradient on all the training data."
 SECONDS = "Times are those of the settings chosen for work."
@@ -106,10 +107,10 @@ def _goal(race: Results) -> list[str]:
 
 
 def _tuning(race: Results) -> list[str]:
-    aim = "Tuning seeks the least work to arrive."
-    if _is_bootstrapped(race):
-        return [race.manifest["terms"], aim]
-    return [race.manifest["terms"], aim, "A run that does not arrive counts as infinitely costly."]
+    sentences = [race.manifest["terms"], "Tuning seeks the least work to arrive."]
+    if not _is_bootstrapped(race):
+        sentences.append("A run that does not arrive counts as infinitely costly.")
+    return sentences
 
 
 def _training(race: Results) -> list[str]:

@@ -6,11 +6,11 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
+from gradrace.datasets.phrases import counted
 from gradrace.results.store import Results
 from gradrace.results.summary import varying
 from gradrace.units import significant
 from gradrace.views import method, tables, text
-from gradrace.views.text import counted
 
 
 def race(results: Results) -> list[str]:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import jinja2
 
+from gradrace.datasets.phrases import counted
 from gradrace.files import without_formulas
 from gradrace.results.summary import has_data, racers
 from gradrace.views import latex, method, openings, tables, text
@@ -36,7 +37,7 @@ def _environment(folder: Path) -> jinja2.Environment:
     environment.globals.update(
         latex=latex, method=method, openings=openings, racers=racers, tables=tables, text=text
     )
-    environment.globals.update(has_data=has_data)
+    environment.globals.update(counted=counted, has_data=has_data)
     environment.filters.update(base64=_base64, csv=_csv)
     return environment
 

@@ -39,11 +39,16 @@ class Table:
         return list(zip(*self.columns.values(), strict=True))
 
 
-def ranking(race: Results) -> Table:
-    """A row for each optimizer: its tuned setting, and what its defaults cost."""
+def tuned_and_default(race: Results) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The ranking's rows for each setting, both in the order of the tuned."""
     both = race.tables["ranking"]
     tuned = both[both.setting == "tuned"]
-    default = both[both.setting == "default"].set_index("optimizer").loc[tuned.optimizer]
+    return tuned, both[both.setting == "default"].set_index("optimizer").loc[tuned.optimizer]
+
+
+def ranking(race: Results) -> Table:
+    """A row for each optimizer: its tuned setting, and what its defaults cost."""
+    tuned, default = tuned_and_default(race)
     flagged = tuned["values"] + tuned.at_edge.notna().map({True: " *", False: ""})
     columns = {
         "#": numbers(tuned["rank"], "{:.0f}".format),
@@ -56,7 +61,7 @@ def ranking(race: Results) -> Table:
         "Untuned work": medians(default, "work", significant),
         "Tuned setting": words(flagged),
     }
-    return Table("ranking", columns, both)
+    return Table("ranking", columns, race.tables["ranking"])
 
 
 def protocol(race: Results) -> Table:

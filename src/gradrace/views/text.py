@@ -33,10 +33,6 @@ def label(text: object, most: int = 20) -> str:
     return whole if len(whole) <= most else f"{whole[: half - 1]}…{whole[-half:]}"
 
 
-def counted(count: int, one: str, many: str = "") -> str:
-    return f"{count:,} {one if count == 1 else many or one + 's'}"
-
-
 def listed(names: Sequence[str]) -> str:
     """A name may hold a comma itself."""
     return ("; " if any("," in name for name in names) else ", ").join(names)

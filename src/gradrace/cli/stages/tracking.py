@@ -1,11 +1,11 @@
 """Refusing settings whose edits DVC would not notice."""
 
 import re
-from collections.abc import Iterator
 from pathlib import Path
 
 import yaml
 
+from gradrace.cli.composing import leaves
 from gradrace.errors import InputError
 from gradrace.paths import CONF, PARAMS, ROOT
 
@@ -29,7 +29,7 @@ def _refuse_interpolations() -> None:
 
 
 def _refuse_other_keys() -> None:
-    named = set(_words(_read(ROOT / "dvc.yaml")))
+    named = set(leaves(_read(ROOT / "dvc.yaml")))
     for key in _keys(PARAMS):
         if key not in named and key != "pipeline":
             raise InputError(
@@ -48,11 +48,3 @@ def _read(path: Path) -> object:
         return yaml.load(path.read_bytes(), yaml.CBaseLoader)
     except yaml.YAMLError as error:
         raise InputError(f"{path.relative_to(ROOT)} cannot be read: {error}") from error
-
-
-def _words(node: object) -> Iterator[str]:
-    if isinstance(node, dict | list):
-        for member in node.values() if isinstance(node, dict) else node:
-            yield from _words(member)
-    else:
-        yield str(node)

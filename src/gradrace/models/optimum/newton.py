@@ -7,6 +7,7 @@ import numpy as np
 
 from gradrace.core.arrays import Flags, Matrix, Vector
 from gradrace.core.optimum import Kind, Optimum
+from gradrace.core.solve import DEPENDENT
 from gradrace.models.optimum.basis import Columns, is_well_conditioned
 from gradrace.models.optimum.descent import Descent
 from gradrace.models.optimum.design import Design
@@ -14,7 +15,6 @@ from gradrace.models.optimum.preconditioners import Cholesky
 
 MOST_STEPS = 300
 FAR = 1e-6  # a squared decrement
-DEPENDENT = 1e-13  # a share of a column's curvature that rounding could account for
 MOST_CELLS = 2**25  # of a dense basis for sparse columns
 AT_REST = 0.1  # the most that a step changes a score which is not running away
 
@@ -34,10 +34,11 @@ def solve_exactly(design: Design) -> tuple[Optimum, Vector]:
         return replace(optimum, redundant=columns.redundant), w
     is_certain = True
     if model.is_sparse and not l2.any() and is_well_conditioned(gram[np.ix_(kept, kept)]):
-        columns_kept, to_weights = design.on(model.X[:, kept], l2[kept]), np.eye(width)[:, kept]
-        optimum, v = _newton(columns_kept)
+        to_weights = np.eye(width)[:, kept]
+        optimum, v = _newton(design.on(model.X[:, kept], l2[kept]))
     elif model.is_sparse and math.prod(model.X.shape) > max(MOST_CELLS, 4 * model.X.size):
-        (optimum, v), to_weights, is_certain = _newton(design), np.eye(width), False
+        to_weights, is_certain = np.eye(width), False
+        optimum, v = _newton(design)
     else:
         basis = columns.basis(l2)
         to_weights, is_certain = basis.to_weights, basis.certain
@@ -57,12 +58,15 @@ def _newton(design: Design) -> tuple[Optimum, Vector]:
         step, squared = _step(cholesky, descent.g)
         settled += squared < descent.tolerance
         if settled == 3:
-            (kind, step), settled = diagnose(descent, step), 0
+            kind, step = diagnose(descent, step)
+            settled = 0
         if kind or descent.spent or not np.isfinite(step).all():
             break
         descent.search(step)
         if squared > FAR:  # a large Hessian is worth using more than once
-            any(left < FAR for left in descent.lbfgs(cholesky, min(design.f.size // 100, 10)))
+            for left in descent.lbfgs(cholesky, min(design.f.size // 100, 10)):
+                if left < FAR:
+                    break
     return descent.conclude(kind or "unconfirmed", math.sqrt(squared)), descent.w
 
 
@@ -103,7 +107,7 @@ def _derivatives(design: Design, w: Vector, at_rest: Flags) -> tuple[Vector, Mat
     for group in range(len(patterns)):
         rows = f.batch[groups.ravel() == group]
         outputs = np.flatnonzero(at_rest[rows[0]])
-        if len(outputs) > design.is_softmax:
+        if len(outputs) >= (2 if design.is_softmax else 1):
             y = np.searchsorted(outputs, f.data.y).astype(float) if design.is_softmax else f.data.y
             kept, share = places[outputs].ravel(), len(rows) / f.n
             part = f._replace(data=f.data._replace(y=y), batch=rows, size=len(kept), penalty=g[:0])

@@ -196,4 +196,4 @@ def _checked(design: Design, optimum: Optimum, w: Vector) -> Optimum:
 
 def _factorizing(design: Design) -> float:
     """The operations of a QR factorization, where that costs far more than a Hessian."""
-    return design.model.is_sparse * 2.0 * len(design.model.y) * design.width**2
+    return 2.0 * len(design.model.y) * design.width**2 if design.model.is_sparse else 0.0

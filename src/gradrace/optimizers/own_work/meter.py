@@ -1,13 +1,12 @@
 """Counting the arithmetic of one update: that on arrays, and the lines of Python that it runs."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from types import FrameType
 from typing import Any, NoReturn
 
 import numpy as np
 
-from gradrace.core.arrays import Integers, Matrix, Vector
-from gradrace.core.blocks import Shape, split
+from gradrace.core.arrays import Matrix
 from gradrace.optimizers.own_work.reading import place
 from gradrace.optimizers.step import PER_NUMBER
 
@@ -15,7 +14,6 @@ Line = tuple[str, int]  # a file, and a line in it
 
 SLACK = 4  # times its charge that a rule may spend
 CHARGE_SLACK = 2  # times what it pays with f.charge
-ROWS, BATCH = 256, 8  # of the test problem
 SCALARS = 1000  # operations allowed on top, for what a rule does with single numbers
 PER_LINE = 2  # operations
 MOST_CALLS = 100  # of the objective, after which a line search is taken to be endless
@@ -54,6 +52,9 @@ class Meter:
         self.calls += 1
         if self.calls > MOST_CALLS:
             raise TimeoutError
+
+    def charge(self, operations: float) -> None:
+        self.left += CHARGE_SLACK * int(operations)
 
     def spend(self, operations: float) -> None:
         self.left -= int(operations)
@@ -117,67 +118,3 @@ def _arrays(value: object) -> Iterator[Matrix]:
             yield from _arrays(item)
     elif isinstance(value, np.ndarray):
         yield value
-
-
-class Bowl:
-    """A quadratic of any size, with the documented part of the objective and nothing else."""
-
-    sampled = False
-    n = ROWS
-
-    def __init__(self, meter: Meter, shapes: Sequence[Shape], rows: range = range(BATCH)) -> None:
-        self._meter, self._shapes, self._rows, self.size = meter, shapes, rows, meter.size
-        self._curvature = np.linspace(0.1, 1, meter.size)
-
-    @property
-    def rows(self) -> Integers:
-        return np.array(self._rows)
-
-    @property
-    def full(self) -> "Bowl":
-        return Bowl(self._meter, self._shapes, range(ROWS))
-
-    def row(self, i: int) -> "Bowl":
-        return Bowl(self._meter, self._shapes, range(i, i + 1))
-
-    def blocks(self, w: Vector) -> list[Matrix]:
-        return split(w, self._shapes)
-
-    def matrices(self, w: Vector) -> list[Matrix]:
-        return [block.reshape(len(block), -1) for block in self.blocks(w) if block.ndim > 1]
-
-    def charge(self, operations: float) -> None:
-        self._meter.left += CHARGE_SLACK * int(operations)
-
-    def loss_grad(self, w: Vector) -> tuple[float, Vector]:
-        self._meter.earn(self.size)
-        offset = np.asarray(w) - 1
-        g = self._curvature * offset
-        return float(g @ offset / 2), self._meter.watched(g)
-
-    def loss(self, w: Vector) -> float:
-        return self.loss_grad(w)[0]
-
-    def grad(self, w: Vector) -> Vector:
-        return self.loss_grad(w)[1]
-
-    def hessian(self, w: Vector) -> Any:
-        self._meter.earn(self.size**2)
-        return self._meter.watched(np.diag(self._curvature))
-
-    def hvp(self, w: Vector, v: Vector) -> Any:
-        self._meter.earn(self.size)
-        return self._meter.watched(self._curvature * np.asarray(v))
-
-    def grad_hessian(self, w: Vector) -> tuple[Vector, Matrix]:
-        return self.grad(w), self.hessian(w)
-
-    def solve(self, H: Matrix, g: Vector) -> Any:
-        self._meter.earn(self.size)
-        return self._meter.watched(np.asarray(g) / np.asarray(H).diagonal())
-
-    def __getattr__(self, name: str) -> NoReturn:
-        self._meter.refuse(f"it reads f.{name} {{}}, and so goes around the counting")
-
-    def __getitem__(self, index: object) -> NoReturn:
-        self._meter.refuse("it takes f apart {}, and so goes around the counting")

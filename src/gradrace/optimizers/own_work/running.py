@@ -11,8 +11,9 @@ from gradrace.compile.fingerprint import functions
 from gradrace.core.arrays import Matrix, Vector
 from gradrace.core.blocks import Shape, size_of
 from gradrace.optimizers.optimizer import Optimizer
+from gradrace.optimizers.own_work.bowl import BATCH, ROWS, Bowl
 from gradrace.optimizers.own_work.branches import Branch, Copier, branches_by_line, choices
-from gradrace.optimizers.own_work.meter import BATCH, ROWS, Bowl, Line, Meter, UncountedError
+from gradrace.optimizers.own_work.meter import Line, Meter, UncountedError
 from gradrace.optimizers.step import Step
 
 # A layer with enough weights that work on pairs of them stands out, however small the problem.

@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from gradrace.race import generalization
-from gradrace.results.store import METRICS, ON_ARRIVAL, Results
+from gradrace.results.store import METRICS, Results
 from gradrace.results.summary import bands, lowest_settings, racers, varying
 from gradrace.views import text
 from gradrace.views.figures import legends, marks, scales
@@ -39,9 +39,9 @@ def of_sweep(sweep: Results, shown: Sequence[str]) -> Chart:
 
     x = scales.counts("Updates", runs.updates.max(), ticks=4)
     panels = [Panel(x, _scale(name, data[name]), partial(draw, name)) for name in shown]
-    captions = ["The settings that ended lowest on the training loss."] * (
-        len(runs) < len(sweep.runs)
-    )
+    captions = []
+    if len(runs) < len(sweep.runs):
+        captions.append("The settings that ended lowest on the training loss.")
     if (seeds := max(map(len, settings))) > 1:
         captions.append(f"Median and 10–90% band over {seeds} seeds.")
     title = f"On the test rows of {text.data_name(sweep)}"
@@ -80,7 +80,7 @@ def of_race(race: Results, shown: Sequence[str]) -> Chart:
 
 def _arrivals(race: Results, metric: str) -> dict[str, tuple[list[float], list[float]]]:
     """Each racer's work to arrive, and the metric there."""
-    if ON_ARRIVAL[0] not in race.runs:
+    if not generalization.is_on_arrival(race):
         return {}
     ranking = race.tables["ranking"].set_index(["setting", "optimizer"])
     return {

@@ -27,7 +27,7 @@ def of_race(results: Results, kind: str) -> Chart:
 def _chosen(results: Results, kind: str, charts: Mapping[str, Callable[[], Chart]]) -> Chart:
     if kind not in charts:
         raise unknown("kind of plot", kind, charts)
-    if kind == "paths" and not len(results.tables.get("paths", ())):
+    if kind == "paths" and not paths.are_in(results):
         count = results.weights.shape[1]
         cause = "these results hold none" if count == 2 else f"this model has {count:,}"
         raise InputError(f"Paths are kept for models of two weights, and {cause}.")

@@ -97,8 +97,8 @@ def draw_line(ax: Axes, x: ArrayLike, y: ArrayLike, style: Style) -> None:
     ax.add_artist(style.line(x, y))
 
 
-def draw_level(ax: Axes, value: float, style: Style = THRESHOLD) -> None:
-    draw_line(ax, ax.get_xlim(), [value, value], style)
+def draw_level(ax: Axes, value: float) -> None:
+    draw_line(ax, ax.get_xlim(), [value, value], THRESHOLD)
 
 
 def draw_band(ax: Axes, band: pd.DataFrame, x: str, style: Style, stagger: float = 0.5) -> None:

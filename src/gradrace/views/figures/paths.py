@@ -27,6 +27,10 @@ class Path(NamedTuple):
     style: Style
 
 
+def are_in(results: Results) -> bool:
+    return len(results.tables.get("paths", ())) > 0
+
+
 def of_sweep(sweep: Results) -> Chart:
     """The first seed of each setting whose loss is drawn."""
     keys, paths = varying(sweep), dict(iter(_points(sweep).groupby("run")))
@@ -36,7 +40,9 @@ def of_sweep(sweep: Results) -> Chart:
         Path(points, replace(style, dashes="-"))
         for points, (_, style) in zip(paths.values(), legend, strict=True)
     ]
-    captions = ["The first seed of the settings that ended lowest."] * (len(runs) < len(sweep.runs))
+    captions = []
+    if len(runs) < len(sweep.runs):
+        captions.append("The first seed of the settings that ended lowest.")
     if "l2" in keys:
         captions.append(f"The contours are for l2={sweep.tables['lowest'].l2[0]:g}.")
     legend = [(name, path.style) for (name, _), path in zip(legend, shown, strict=True)]

@@ -36,7 +36,7 @@ def charts(race: Results) -> Charts:
         "race_profile": partial(profile, [race]),
         **tuning.charts(race),
         **({"race_test": partial(held_out.of_race, race, metrics)} if metrics else {}),
-        **({"race_paths": partial(paths.of_race, race)} if "paths" in race.tables else {}),
+        **({"race_paths": partial(paths.of_race, race)} if paths.are_in(race) else {}),
     }
 
 

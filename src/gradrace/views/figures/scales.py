@@ -30,7 +30,7 @@ class Scale:
         """The middle of the strip."""
         return float(np.sqrt((self.strip or self.high) * self.high))
 
-    def with_strip(self, label: str, share: float = 0.2) -> "Scale":
+    def with_strip(self, label: str, share: float) -> "Scale":
         """A log scale with room beyond its end for infinite costs."""
         wider = replace(self, strip=self.high, high=self.high * (self.high / self.low) ** share)
         clear = self.high / (self.high / self.low) ** (share / 2)  # of the strip's label
@@ -62,12 +62,12 @@ def log(label: str, values: ArrayLike, ticks: int = 5, margin: float = 1.3) -> S
     return Scale(label, "log", low, high, _log_ticks(low, high, ticks))
 
 
-def of_losses(label: str, values: ArrayLike, ticks: int = 5) -> Scale:
+def of_losses(label: str, values: ArrayLike) -> Scale:
     """Logarithmic where they fall by orders of magnitude towards 0."""
     finite = _finite(values)
     if not finite.size or finite.min() < 0 or finite.max() <= STEEP * finite.min():
-        return linear(label, values, ticks)
-    return log(label, finite.clip(min=DEEPEST * finite.max()), ticks)
+        return linear(label, values)
+    return log(label, finite.clip(min=DEEPEST * finite.max()))
 
 
 def ceiling(bands: pd.DataFrame) -> float:

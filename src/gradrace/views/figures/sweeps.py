@@ -29,7 +29,7 @@ def charts(sweep: Results) -> Charts:
     made = {"curves": partial(curves, sweep)}
     if metrics := held_out.metrics(sweep):
         made["test_curves"] = partial(held_out.of_sweep, sweep, metrics)
-    if len(sweep.tables.get("paths", ())):
+    if paths.are_in(sweep):
         made["paths"] = partial(paths.of_sweep, sweep)
     swept = [key for key in varying(sweep) if key in scales.KEYS]
     return made | {f"sensitivity_{key}": partial(sensitivity, [sweep], key) for key in swept}
