@@ -7,7 +7,11 @@ import pytest
 
 from gradrace.compile.jit import FLOAT, compile_entry, jitable_copy
 
-LOSS = "import gradrace; print(gradrace.LogisticRegression(0).loss([[100.0]], [1]))"
+LOSS = """
+import numpy as np
+from gradrace.models.sigmoid_net import SigmoidNet  # whose kernel is the quickest to compile
+print(SigmoidNet(np.ones((1, 1)), np.ones(1), hidden=()).objective().loss(np.arange(4.0)))
+"""
 LARGE = """
 import gradrace, numpy as np
 X = np.random.default_rng(0).normal(size=(42_000, 50))  # enough to be shared among threads

@@ -99,8 +99,9 @@ def careless(w, X, y):
 @pytest.mark.parametrize("function", [careless, lambda w, X, y: [*careless(w, X, y)]])
 def test_a_function_may_change_its_arguments(function, counts):
     X, y = counts[0].copy(), counts[1] + 0.5
-    ours = gradrace.fit(X, y, "gd", model=gradrace.model(function), steps=20)
-    built_in = gradrace.fit(counts[0], counts[1] + 0.5, "gd", model="least_squares", steps=20)
+    keys = {"optimizer": "gd", "steps": 20, "init": np.full(X.shape[1], 0.1)}
+    ours = gradrace.fit(X, y, model=gradrace.model(function), **keys)
+    built_in = gradrace.fit(counts[0], counts[1] + 0.5, model="least_squares", **keys)
     np.testing.assert_allclose(ours.losses, built_in.losses, rtol=1e-12)
     assert (counts[0] == X).all()
 

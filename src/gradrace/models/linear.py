@@ -103,7 +103,8 @@ class LinearModel(Problem):
     def trivial_loss(self, l2: float) -> float:
         """The least loss with the same score for every row, as the base rate gives."""
         if l2 not in self._trivial_losses:
-            self._trivial_losses[l2] = self._best_constant(l2)
+            with np.errstate(all="ignore"):  # columns may be too large to square
+                self._trivial_losses[l2] = self._best_constant(l2)
         return self._trivial_losses[l2]
 
     def _best_constant(self, l2: float) -> float:
