@@ -10,7 +10,8 @@ from typing import Any
 
 from gradrace.errors import InputError, unknown
 from gradrace.optimizers.optimizer import RESERVED, Optimizer, Ranges, Value, define
-from gradrace.optimizers.torch_step import TorchRule, TorchStep
+from gradrace.optimizers.torch_run import TorchRule
+from gradrace.optimizers.torch_step import TorchStep
 from gradrace.settings.field import built_in
 from gradrace.settings.keys import KEYS, check
 
