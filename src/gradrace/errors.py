@@ -16,7 +16,8 @@ def unknown(what: str, given: object, choices: Iterable[str]) -> InputError:
     close = difflib.get_close_matches(str(given), names)
     close.sort(key=lambda name: name[0] != str(given)[0])  # a slip is rarely in the first letter
     hint = f" Did you mean {close[0]!r}?" if close else ""
-    return InputError(f"Unknown {what} {given!r}.{hint} Choose from: {', '.join(names)}.")
+    listed = ", ".join(f'"{name}"' if "," in name else name for name in names)
+    return InputError(f"Unknown {what} {given!r}.{hint} Choose from: {listed}.")
 
 
 def require_memory(size: float, what: str, remedy: str) -> None:

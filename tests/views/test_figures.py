@@ -1,5 +1,6 @@
 import re
 import shutil
+from dataclasses import replace
 
 import matplotlib as mpl
 import numpy as np
@@ -40,9 +41,17 @@ def test_drawing_again_gives_the_same_bytes_whatever_the_users_style(cli, race_f
     assert contents(tmp_path / "again").items() <= contents(race_folder).items()
 
 
+def with_a_long_name_and_a_miss(race):
+    ranking = race.tables["ranking"].replace({"adam": "Adam, cosine decay"})
+    ranking.loc[ranking.index[-1], ["work", "updates", "seconds"]] = np.inf
+    return replace(race, tables={**race.tables, "ranking": ranking})
+
+
 def test_no_text_overlaps_other_text_or_leaves_the_sheet(race):
     race.manifest["data"]["name"] = "a_rather_long_name_for_a_file_" * 5
-    for stem, picture in pictures.render_all(race_figures.charts(race), []).items():
+    crowded = race_figures.charts(with_a_long_name_and_a_miss(race))["race_bars"]
+    charts = {**race_figures.charts(race), "crowded": crowded}
+    for stem, picture in pictures.render_all(charts, []).items():
         figure = picture.sheet.figure
         renderer = FigureCanvasAgg(figure).get_renderer()
         shown = [*figure.artists, *(text for ax in figure.axes for text in ax.texts)]

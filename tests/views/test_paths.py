@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from matplotlib.figure import Figure
+from matplotlib.markers import MarkerStyle
 from scipy.optimize import rosen, rosen_der
 
 import gradrace
@@ -65,3 +66,4 @@ def test_a_function_with_no_known_optimum_and_holes_in_its_domain():
 def test_no_two_optimizers_look_alike():
     colors, markers = zip(*marks.LOOKS.values(), *marks.OTHER_LOOKS, strict=True)
     assert len(set(colors)) == len(set(markers)) == len(colors)
+    assert all(MarkerStyle(marker).is_filled() for marker in markers)

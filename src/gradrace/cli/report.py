@@ -69,7 +69,7 @@ def _require_among(names: Collection[str], folder: Path) -> None:
     stored = manifest.get("optimizers") or manifest.get("settings", {})
     for name in names:
         if name not in stored:
-            raise unknown(f"optimizer in {folder}", name, stored)
+            raise unknown("optimizer for this report", name, stored)
 
 
 @contextlib.contextmanager

@@ -67,8 +67,8 @@ def advice(race: Results) -> list[str]:
     """Why runs missed, and which tuned values lie at an edge."""
     table = race.tables["ranking"]
     lines = [
-        f"* {row.optimizer}: the tuned {str(row.at_edge).replace(' ', ' and ')} lies at the edge "
-        "of its range. A wider range may do better."
+        f"* {row.optimizer}: tuning ended at the edge of the range of "
+        f"{str(row.at_edge).replace(' ', ' and ')}. A wider range may do better."
         for row in table[table.at_edge.notna()].itertuples()
     ]
     for (setting, reason), rows in table.groupby(["setting", "reason"], sort=False):

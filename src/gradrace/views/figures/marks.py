@@ -3,7 +3,7 @@
 import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 import pandas as pd
@@ -17,8 +17,11 @@ from gradrace.views.figures.scales import LARGEST
 if TYPE_CHECKING:
     from matplotlib.typing import LineStyleType
 
+Marker = str | tuple[int, Literal[1], int]  # matplotlib's name, or (points, 1, angle) for a star
+
 # Colours from Okabe and Ito and from Paul Tol, which colour-blind readers can tell apart.
-LOOKS = {
+# Every marker has an inside, so that it shows on a line and can be filled or hollow.
+LOOKS: dict[str, tuple[str, Marker]] = {
     "gd": ("#0072B2", "o"),
     "sgd": ("#009E73", "s"),
     "newton": ("#D55E00", "X"),
@@ -32,13 +35,13 @@ LOOKS = {
     "lbfgs": ("#332288", "p"),
     "svrg": ("#117733", ">"),
     "saga": ("#997700", "H"),
-    "newton_cg": ("#CC3311", "x"),
+    "newton_cg": ("#CC3311", (4, 1, 45)),
     "muon": ("#EE3377", "8"),
-    "schedule_free": ("#6699CC", "+"),
+    "schedule_free": ("#6699CC", (4, 1, 0)),
 }
-OTHER_LOOKS = [
-    *(("#000000", "*"), ("#EE7733", "1"), ("#663333", "2"), ("#225522", "3")),
-    *(("#222255", "4"), ("#33BBEE", "|"), ("#666666", "."), ("#994455", "_")),
+OTHER_LOOKS: list[tuple[str, Marker]] = [
+    *(("#000000", "*"), ("#EE7733", (6, 1, 0)), ("#663333", (8, 1, 0)), ("#225522", (5, 1, 180))),
+    *(("#222255", (6, 1, 30)), ("#33BBEE", (7, 1, 0)), ("#666666", "."), ("#994455", (3, 1, 45))),
 ]
 INK, GREY, STRIP = "#1c1c1c", "#8c8c8c", "#efefef"
 SHADES = ("#ffffcc", "#a1dab4", "#41b6c4", "#2c7fb8", "#253494")  # Brewer's, for magnitudes
@@ -49,7 +52,7 @@ LINE_POINTS, BAND_POINTS, MARKERS = 2000, 120, 7
 @dataclass(frozen=True)
 class Style:
     color: str
-    marker: str = ""
+    marker: Marker = ""
     dashes: "LineStyleType" = "-"
     width: float = 1.2
     size: float = 3.5

@@ -60,17 +60,23 @@ def arrival_costs(race: Results, costs: Sequence[str]) -> Chart:
             whisker = replace(style, dashes="-", width=1.2 if is_tuned else 0.7)
             ax.add_artist(whisker.line(places, [height] * 3, marked=[1]))
 
+    if len(costs) == 1:
+        ticks, missed = 6, text.NOT_ARRIVED.replace(" arrive", "\narrive")
+    else:  # each panel repeats the names, and long ones leave little room
+        ticks, missed = 3 if max(map(len, labels)) < 12 else 2, "∞"
     panels = []
     for cost in costs:
         values = table[[f"{cost}_low", cost, f"{cost}_high"]]
-        x = scales.log(COSTS[cost], values, ticks=6 if len(costs) == 1 else 3, margin=1.4)
+        x = scales.log(COSTS[cost], values, ticks, margin=1.4)
         if np.isinf(values.to_numpy(float)).any():
-            x = x.with_strip(text.NOT_ARRIVED.replace(" arrive", "\narrive"), 0.25)
+            x = x.with_strip(missed, 0.25)
         panels.append(Panel(x, y, partial(draw, cost, x)))
 
     captions = [method.intervals(race)]
     if ((table.work_low == 0) & (table.work > 0)).any():
         captions.append("A line to the left edge means at most that cost.")
+    if any("∞" in panel.x.ticks.values() for panel in panels):
+        captions.append(f"∞: {text.NOT_ARRIVED}.")
     if unranked:
         captions.append("† Not ranked on work, since some of its arithmetic is not counted.")
     if "seconds" in costs:
