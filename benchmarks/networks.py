@@ -20,11 +20,11 @@ ALPHA = 0.001
 
 
 def softmax() -> Iterator[str]:
-    yield from cases("Softmax on digits", *_digits(), None, size=32, steps=2000, runs=64)
+    yield from cases("Softmax on digits", *_digits(), None, size=32, steps=5000, runs=64)
 
 
 def small() -> Iterator[str]:
-    yield from cases("`mlp` 64-32-10 on digits", *_digits(), [32], size=32, steps=2000, runs=32)
+    yield from cases("`mlp` 64-32-10 on digits", *_digits(), [32], size=32, steps=5000, runs=32)
 
 
 def large() -> Iterator[str]:

@@ -31,8 +31,13 @@ class Range:
         """Rounded, so that a setting can be typed as it is printed."""
         low, high = self._warp(np.array([self.low, self.high]))
         exact = self._unwarp(low + positions * (high - low))
-        rounded = exact.round() if self.whole else np.array([float(f"{x:.3g}") for x in exact])
+        rounded = exact.round() if self.whole else np.array(list(map(self._rounded, exact)))
         return rounded.clip(self.low, self.high)
+
+    def _rounded(self, x: float) -> float:
+        if self._is_decay_rate and x > 0.99:  # here, what matters is the distance to 1
+            return round(1 - float(f"{1 - x:.2g}"), 15)
+        return float(f"{x:.3g}")
 
     @property
     def _is_decay_rate(self) -> bool:

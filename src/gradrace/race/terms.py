@@ -12,6 +12,7 @@ from gradrace.core.arrays import Integers, Vector
 from gradrace.core.loop import Trace
 from gradrace.core.problem import Problem
 from gradrace.core.work import solve_cost
+from gradrace.datasets.phrases import counted
 from gradrace.errors import InputError, require_memory
 from gradrace.optimizers.optimizer import Optimizer
 from gradrace.results.stats import DEADLINE
@@ -67,11 +68,12 @@ class Terms:
         return seeds[: self.tuning_seeds], seeds[self.tuning_seeds :]
 
     def describe(self) -> str:
+        studies = counted(self.studies, "independent study", "independent studies")
         limit = f" or {self.tuning_work:,.0f} work" if self.tuning_work else ""
         return (
-            f"Each optimizer is tuned in {_counted(self.studies, 'independent stud', 'y', 'ies')} "
-            f"of up to {self.trials} trials{limit}, on {_counted(self.tuning_seeds, 'seed')}. Each "
-            f"study's best setting then runs on {_counted(self.seeds, 'fresh seed')}, with a "
+            f"Each optimizer is tuned in {studies} "
+            f"of up to {self.trials} trials{limit}, on {counted(self.tuning_seeds, 'seed')}. Each "
+            f"study's best setting then runs on {counted(self.seeds, 'fresh seed')}, with a "
             f"budget of {self.budget:g} work."
         )
 
@@ -123,10 +125,6 @@ def _room(work: float) -> int:
 
 def _least_budget(problem: Problem) -> int:
     return _room(UPDATES * (1 + state_work(problem)))
-
-
-def _counted(count: int, stem: str, one: str = "", many: str = "s") -> str:
-    return f"{count} {stem}{one if count == 1 else many}"
 
 
 def choose_terms(problem: Problem, racers: Sequence[Optimizer], racing: Racing) -> Terms:

@@ -7,10 +7,9 @@ nothing depends on what the padding holds.
 from gradrace.compile.jit import jitable
 from gradrace.compile.simd import HEIGHT, SQUARE, WIDTH, flip, tile
 from gradrace.core.arrays import Rows, Vector
-from gradrace.core.data import Data, ask_for
+from gradrace.core.data import AHEAD, Data, ask_for
 
 shared = jitable(_nrt=False, forceinline=False)  # not inlined, so that it is compiled once
-AHEAD = 4  # rows
 
 
 @jitable(_nrt=False, forceinline=True)
