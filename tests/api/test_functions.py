@@ -75,6 +75,15 @@ def test_predict_takes_raw_rows_and_spells_labels_as_the_user_did():
     assert list(run.predict(new)) == ["well", "Sick", "well"]
 
 
+def test_predict_never_prepares_rows_twice():
+    data = gradrace.load("cleveland")
+    run = gradrace.fit(data, optimizer="lbfgs", steps=50)
+    for rows in (data.X, data.X_test, data.X_test[:9]):
+        np.testing.assert_array_equal(run.predict(rows) == data.classes[1], rows @ run.w > 0)
+    with pytest.raises(ValueError, match="prepared already"):
+        run.predict(data.X_test.copy())
+
+
 def test_predict_on_arrays(noisy):
     from sklearn.linear_model import LogisticRegression
 

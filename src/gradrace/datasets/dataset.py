@@ -125,12 +125,18 @@ class Dataset:
 
         A DataFrame's columns are matched by name, and those that were no features are ignored.
         Rows without names have the table's columns in order, with or without the label.
+        `X`, `X_test` and slices of them are prepared already, and stay as they are.
         """
         from gradrace.datasets import transforming  # it imports pandas and Arrow
 
-        if self.preparation:
+        if self.preparation and not self._holds(rows):
             return transforming.prepared(rows, self.preparation)
         return transforming.as_given(rows, self.columns, matrix.is_sparse(self.X))
+
+    def _holds(self, rows: object) -> bool:
+        return isinstance(rows, np.ndarray) and any(
+            np.may_share_memory(rows, own) for own in (self.X, self.X_test)
+        )
 
 
 def save(dataset: Dataset, path: Path) -> None:

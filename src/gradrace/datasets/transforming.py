@@ -28,6 +28,7 @@ def prepared(rows: Any, preparation: Preparation) -> Floats:
     is_known = {feature.name for feature in preparation.features} <= set(map(str, frame))
     is_numbered = frame.columns.equals(pd.RangeIndex(frame.shape[1]))
     if is_numbered and not (is_known and isinstance(rows, pd.DataFrame)):
+        _require_raw(frame, preparation)
         table = named(table, _header(frame.shape[1], preparation))
     _require_columns([f.name for f in preparation.features if not table.has(f.name)])
     columns = [_read(table, feature, preparation) for feature in preparation.features]
@@ -50,6 +51,15 @@ def as_given(rows: object, columns: Sequence[str], is_sparse: bool) -> Matrix:
         )
     X = matrix.as_csr(X) if is_sparse else matrix.dense(X)
     return X if X.shape[1] == len(columns) else matrix.with_bias(X)
+
+
+def _require_raw(frame: pd.DataFrame, preparation: Preparation) -> None:
+    """Prepared rows have a bias where raw ones have a label, and would be scaled twice."""
+    if frame.shape[1] == len(preparation.mean) and set(frame.iloc[:, -1]) == {1}:
+        raise InputError(
+            "These rows end in a column of ones, so they may be prepared already. Give raw rows "
+            "as a DataFrame with the table's column names, or data.X_test itself."
+        )
 
 
 def _header(width: int, preparation: Preparation) -> list[str]:
