@@ -100,3 +100,15 @@ def test_a_long_curve_is_thinned_for_its_figure_alone(cleveland, tmp_path):
     assert len(drawn) < 10_000 < len(results.curves)
     assert list(drawn.index[[0, 1, 2, -1]]) == [0, 1, 2, 50_000]
     np.testing.assert_allclose(drawn, results.curves.loss[drawn.index])
+
+
+def test_a_remembered_optimum_is_that_of_the_very_same_problem(noisy):
+    X, y = noisy(400, 300)
+
+    def least(l2=0.1):
+        return gradrace.fit(X, y, steps=0, l2=l2).optimum.loss
+
+    first = least()
+    assert least() == first < least(l2=1)
+    y[:50] = 1 - y[:50]
+    assert least() != first

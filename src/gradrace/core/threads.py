@@ -27,6 +27,7 @@ PER_SUM = 1000  # operations that a part should do for each number that it hands
 ARGUMENTS = types.Tuple(kernel.SIGNATURE.args)
 Arguments = tuple[Data, Rows, Vector, Vector, Vector, Vector, Matrix, bool]
 T = TypeVar("T")
+_summing: list[None] = []  # one for each thread in `_sum_parts`
 
 
 def cores() -> int:
@@ -93,15 +94,19 @@ def _sum_parts(address: int, operations: float, arguments: Arguments) -> float:
         g_part, H_part = np.zeros(g.shape), np.zeros(H.shape)
         return add(rows, g_part, H_part), g_part, H_part
 
-    # This thread takes its turn too, since it is awake already.
-    pool = _pool(os.getpid())
-    given = {i: pool.submit(apart, part) for i, part in enumerate(parts) if i % cores()}
-    total = add(parts[0], g, H)
-    for i in range(1, len(parts)):
-        loss, g_part, H_part = given.pop(i).result() if i in given else apart(parts[i])
-        total += loss
-        g += g_part
-        H += H_part
+    # This thread takes its turn too, since it is awake already. Other jobs take their cores.
+    pool, free = _pool(os.getpid()), max(1, cores() // (1 + len(_summing)))
+    given = {i: pool.submit(apart, part) for i, part in enumerate(parts) if i % free}
+    _summing.append(None)
+    try:
+        total = add(parts[0], g, H)
+        for i in range(1, len(parts)):
+            loss, g_part, H_part = given.pop(i).result() if i in given else apart(parts[i])
+            total += loss
+            g += g_part
+            H += H_part
+    finally:
+        _summing.pop()
     return total
 
 

@@ -31,6 +31,10 @@ MOST_LISTED = 12  # columns, in a line of the audit
 DEFAULT_SHARE = 0.99  # of the gap, for a problem with no published threshold
 BEST_KNOWN_SHARE = 0.9  # the same for a best known loss, if good runs scatter widely around it
 NO_DATA_SHARE = 1 - 1e-8  # from one fixed start, tuning finds lucky leaps over most of the gap
+MANY_WEIGHTS = 300
+
+Found = dict[float, Optimum | Pilot]  # for each l2
+_remembered: dict[str, Found] = {}
 
 
 class Task:
@@ -45,8 +49,6 @@ class Task:
         self.problem = problem.starting_at(init) if isinstance(problem, FixedStart) else problem
         is_default = isinstance(self.model, catalog.BuiltIn) and self.model.name == catalog.DEFAULT
         self._published = self.dataset.threshold if is_default else None
-        self._optima: dict[float, Optimum] = {}
-        self._pilots: dict[float, Pilot] = {}
         self._is_finite = False
         require_memory(200.0 * self.problem.size, "The weights", "Choose a smaller model.")
         if not self.problem.exposes_bad_cells:
@@ -72,13 +74,20 @@ class Task:
         return try_out(optimizer, self.problem)
 
     def optimum(self, l2: float) -> Optimum:
-        if l2 not in self._optima:
+        if l2 not in self._found:
             self.require_finite()
-            if not (least := self.problem.optimum(l2)):
-                self._pilots[l2] = run_pilot(self.problem, l2)
-                least = Optimum(self._pilots[l2].best, "best known")
-            self._optima[l2] = least
-        return self._optima[l2]
+            exact = self.problem.optimum(l2)
+            self._found[l2] = exact or run_pilot(self.problem, l2)
+        found = self._found[l2]
+        return Optimum(found.best, "best known") if isinstance(found, Pilot) else found
+
+    @cached_property
+    def _found(self) -> Found:
+        """With many weights the search outlasts most sweeps, so the process remembers it."""
+        is_known_by_identity = isinstance(self.model, catalog.BuiltIn) and self.model.takes_data
+        if is_known_by_identity and self.problem.size >= MANY_WEIGHTS:
+            return _remembered.setdefault(repr(self.identity), {})
+        return {}
 
     def target(self, share: float, l2: float) -> float:
         """The loss that closes this share of the gap from the trivial model to the optimum."""
@@ -93,9 +102,9 @@ class Task:
         return self.target(self.default_share(l2), l2)
 
     def default_share(self, l2: float) -> float:
-        if self.optimum(l2).kind == "best known":
-            is_in_reach = self._pilots[l2].usual <= self.target(DEFAULT_SHARE, l2)
-            return DEFAULT_SHARE if is_in_reach else BEST_KNOWN_SHARE
+        target, found = self.target(DEFAULT_SHARE, l2), self._found[l2]
+        if isinstance(found, Pilot):
+            return DEFAULT_SHARE if found.usual <= target else BEST_KNOWN_SHARE
         return DEFAULT_SHARE if self.model.takes_data else NO_DATA_SHARE
 
     def unreachable(self, threshold: float, l2: float) -> str | None:
