@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from gradrace.optimizers.catalog import resolve
 from gradrace.race.scoring import Goal, Scores
-from gradrace.race.space import SearchSpace
+from gradrace.race.space import Range, SearchSpace
 from gradrace.race.terms import LADDER
 from gradrace.race.tuning import Tuner
 from gradrace.settings.field import built_in
@@ -124,3 +124,8 @@ def test_trials_stay_within_the_ranges_and_can_be_typed(name, seed):
             assert low <= value <= (ROWS if high == "full" else high)
             assert float(f"{value:.3g}") == value
     np.testing.assert_allclose(space.points(space.values(points)), points, atol=0.03)
+
+
+def test_a_decay_rate_near_one_is_tuned_by_its_distance_to_one():
+    values = Range("beta2", 0.999, 0.99999, whole=False).values(np.array([0, 0.25, 0.5, 1]))
+    assert values.tolist() == [0.999, 0.99968, 0.9999, 0.99999]

@@ -69,6 +69,8 @@ def test_a_race_tests_each_run_on_its_arrival(race, race_folder, cleveland):
         keys = {key: getattr(run, key) for key in ("alpha", "beta", "batch_size", "seed")}
         w = gradrace.fit(cleveland, steps=int(run.updates_to_threshold), **keys).w
         assert [run.test_loss_on_arrival, run.test_accuracy_on_arrival] == by_sklearn(cleveland, w)
+        parts = race.tables["test_parts"].query(f"run == {run.run}").test_loss
+        assert parts.mean() == pytest.approx(run.test_loss_on_arrival)
     assert "Test loss on arrival" in (race_folder / "report.html").read_text("utf-8")
     assert (race_folder / "figures/race_test.png").is_file()
 
@@ -93,18 +95,22 @@ def test_a_race_says_when_newtons_exact_fit_generalizes_worse(cleveland):
     assert "newton, the fastest on the training loss, generalizes worse than adam" in repr(race)
 
 
-def simulated(losses):
+def simulated(losses, spread=0.0):
     """A race whose racers, the leader first, have these test losses in each study."""
     racers, studies = np.indices(losses.shape).reshape(2, -1)
     runs = pd.DataFrame({"optimizer": racers.astype(str), "study": studies, "setting": "tuned"})
     runs = runs.assign(reached=True, test_loss_on_arrival=losses.ravel())
     manifest = {"settings": {"studies": losses.shape[1]}, "optimum": {"start": 1.0, "loss": 0.0}}
-    return Results(manifest, {"runs": runs.assign(test_accuracy_on_arrival=np.nan)})
+    run, part = np.indices((losses.size, 20)).reshape(2, -1)
+    luck = spread * (-1) ** part * (racers[run] == 0)  # of the leader, from part to part
+    parts = pd.DataFrame({"run": run, "part": part, "test_loss": losses.ravel()[run] + luck})
+    runs = runs.assign(test_accuracy_on_arrival=np.nan)
+    return Results(manifest, {"runs": runs, "test_parts": parts})
 
 
 def test_worse_generalization_is_named_only_where_it_is_clear():
-    def warning(*rows):
-        return generalization.warning(simulated(np.array(rows)), "0")
+    def warning(*rows, spread=0.05):
+        return generalization.warning(simulated(np.array(rows), spread), "0")
 
     noise = np.linspace(0, 0.05, 6)
     assert warning(0.5 + noise, 0.48 + noise, 0.4 + noise) == (
@@ -112,6 +118,7 @@ def test_worse_generalization_is_named_only_where_it_is_clear():
         "loss on arrival is 0.53 [0.5, 0.55], against 0.43 [0.4, 0.45] "
         "(95% intervals over studies)."
     )
+    assert warning(0.5 + noise, 0.4 + noise, spread=0.3) is None
     assert warning(0.4 + noise, 0.5 + noise) is None
     assert warning(np.full(6, 0.5), np.full(6, 0.499)) is None
     assert warning(0.5 + noise[:4], 0.1 + noise[:4]) is None

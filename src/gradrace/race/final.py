@@ -12,7 +12,7 @@ from gradrace.core.loop import Trace
 from gradrace.optimizers.optimizer import Optimizer
 from gradrace.race.space import Setting
 from gradrace.race.terms import arrival
-from gradrace.results.store import DECIDING, ON_ARRIVAL, runs_table, stack
+from gradrace.results.store import DECIDING, METRICS, ON_ARRIVAL, runs_table, stack
 from gradrace.runs import held_out, outcome, paths
 from gradrace.runs.job import Job
 from gradrace.runs.runner import Runner
@@ -41,6 +41,17 @@ class ArrivalTester(held_out.Tester):
     def key(self) -> object:
         return super().key, self.threshold
 
+    def __call__(self, job: Job, trace: Trace) -> Trace:
+        """After the `METRICS`, each snapshot gets the run's losses on parts of the test rows."""
+        tested, compared = super().__call__(job, trace), trace.w
+        if not job.snapshots:
+            return tested
+        if len(job.snapshots) == len(job.checkpoints):
+            arrivals = _is_arrival(job, trace, self.threshold).argmax(axis=1)
+            compared = trace.path[np.arange(len(job)), arrivals]
+        parts = self.task.test_in_parts(compared)[:, None].repeat(len(job.snapshots), axis=1)
+        return tested._replace(path=np.concatenate([tested.path, parts], axis=2))
+
     def wanted(self, job: Job, trace: Trace) -> Flags:
         shown = np.isin(job.snapshots, held_out.spread_out(job, self.task.problem.size))
         return shown | _is_arrival(job, trace, self.threshold)
@@ -52,7 +63,7 @@ def run(
     task, threshold = runner.task, targets[DECIDING]
     jobs = [_watched(task, job) if entrant.setting == "tuned" else job for entrant, job in finals]
     traces = runner.run(jobs, "Racing", sum(map(len, jobs)), ArrivalTester(task, threshold))
-    runs, curves, tests, arrivals, weights = [], [], [], [], []
+    runs, curves, tests, parts, arrivals, weights = [], [], [], [], [], []
     for i, ((entrant, _), job, trace) in enumerate(zip(finals, jobs, traces, strict=True)):
         ids, names = i * len(job) + np.arange(len(job)), entrant.columns()
         for target, loss in targets.items():
@@ -65,6 +76,7 @@ def run(
         if job.snapshots:
             shown = held_out.spread_out(job, task.problem.size)
             tests.append(held_out.curves(job, trace, shown, ids, runs[-1]))
+            parts.append(_parts(trace, ids))
         weights.append(trace.w)
     tables = {
         "runs": runs_table(runs),
@@ -73,7 +85,7 @@ def run(
         "arrivals": stack(arrivals, "run"),
     }
     if tests:
-        tables["test_curves"] = stack(tests, "run")
+        tables |= {"test_curves": stack(tests, "run"), "test_parts": stack(parts, "run")}
     if task.problem.size == paths.WEIGHTS:
         tables |= paths.tables(runner, _typical(tables["runs"], [job for _, job in finals]))
     return tables
@@ -94,6 +106,12 @@ def _is_arrival(job: Job, trace: Trace, threshold: float) -> Flags:
     return np.asarray(job.checkpoints[list(job.snapshots)] == work[:, None])
 
 
+def _parts(tested: Trace, ids: Integers) -> outcome.Columns:
+    losses = tested.path[:, 0, len(METRICS) :]
+    run, part = np.indices(losses.shape).reshape(2, -1)
+    return {"run": ids[run], "part": part, "test_loss": losses.ravel()}
+
+
 def _typical(runs: pd.DataFrame, jobs: Sequence[Job]) -> Iterator[paths.Replay]:
     """For each racer and setting, the run of median cost."""
     ordered = runs.sort_values(["work_to_threshold", "loss"], kind="stable")
@@ -109,7 +127,7 @@ def _runs(task: Task, job: Job, trace: Trace, threshold: float) -> outcome.Colum
     columns = {"seed": job.runs.seeds} | outcome.describe(task, job, trace, threshold, when)
     if len(job.snapshots) == len(job.checkpoints):
         scores = np.full((len(job), len(ON_ARRIVAL)), np.nan)
-        scores[when.reached] = trace.path[_is_arrival(job, trace, threshold)]
+        scores[when.reached] = trace.path[_is_arrival(job, trace, threshold), : len(METRICS)]
         columns |= dict(zip(ON_ARRIVAL, scores.T, strict=True))
     return columns
 

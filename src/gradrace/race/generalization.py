@@ -10,6 +10,7 @@ from gradrace.results.stats import median
 from gradrace.results.store import METRICS, ON_ARRIVAL, Results
 
 NEGLIGIBLE = 0.01  # of the gap, about as much as training losses on arrival differ by
+ONE_SIDED = 0.995  # strict, since the leader is held against every rival
 
 
 class Tested(NamedTuple):
@@ -55,6 +56,7 @@ def warning(race: Results, leader: str | None) -> str | None:
     least = race.manifest["optimum"]
     clearly_below = racers[leader].low - NEGLIGIBLE * (least["start"] - least["loss"])
     better = [name for name, racer in racers.items() if racer.high < clearly_below]
+    better = [name for name in better if _holds_across_rows(race, leader, name)]
     if not better:
         return None
     best, *others = sorted(better, key=lambda name: racers[name].loss)
@@ -64,6 +66,19 @@ def warning(race: Results, leader: str | None) -> str | None:
         f"({level(studies)} intervals over studies)."
     )
     return f"{words} Also clearly lower: {', '.join(others)}." if others else words
+
+
+def _holds_across_rows(race: Results, worse: str, better: str) -> bool:
+    """A paired t-test over parts of the test rows, since other rows might tell another story."""
+    if (parts := race.tables.get("test_parts")) is None:
+        return False
+    from scipy.special import stdtrit
+
+    parts = parts[race.runs.reached.to_numpy()[parts.run]]
+    names = race.runs.optimizer.to_numpy()[parts.run]
+    losses = parts.test_loss.groupby([names, parts.part]).median()
+    excess = losses.xs(worse) - losses.xs(better)
+    return bool(excess.mean() > stdtrit(len(excess) - 1, ONE_SIDED) * excess.sem())
 
 
 def _by_study(runs: pd.DataFrame, column: str, worst: float) -> np.ndarray:

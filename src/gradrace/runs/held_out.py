@@ -75,6 +75,6 @@ def curves(
     }
     if job.by_work:
         columns["work"] = job.checkpoints[point]
-    for name, along in zip(METRICS, scores.T, strict=True):
+    for name, along in zip(METRICS, scores.T, strict=False):
         columns[name] = np.where(point < last[run], along, np.asarray(ends[name])[run])
     return columns

@@ -12,11 +12,18 @@ from gradrace.core.problem import Problem
 SIGNATURE = types.void(OBJECTIVE, MATRIX, VECTOR)
 
 
-def losses_at(problem: Problem, weights: Matrix, l2: float = 0.0) -> Vector:
+def losses_at(
+    problem: Problem, weights: Matrix, l2: float = 0.0, rows: slice = slice(None)
+) -> Vector:
     """One for each row of weights."""
     losses = np.empty(len(weights))
     fill = compiled(_fill, SIGNATURE, _nrt=False) if problem.kernel.is_compiled else _fill
-    fill(problem.objective(l2), np.ascontiguousarray(weights, np.float64), losses)
+    f = problem.objective(l2)
+    fill(
+        f._replace(batch=np.ascontiguousarray(f.batch[rows])),
+        np.ascontiguousarray(weights, np.float64),
+        losses,
+    )
     return losses
 
 

@@ -32,6 +32,7 @@ DEFAULT_SHARE = 0.99  # of the gap, for a problem with no published threshold
 BEST_KNOWN_SHARE = 0.9  # the same for a best known loss, if good runs scatter widely around it
 NO_DATA_SHARE = 1 - 1e-8  # from one fixed start, tuning finds lucky leaps over most of the gap
 MANY_WEIGHTS = 300
+TEST_PARTS = 20
 
 Found = dict[float, Optimum | Pilot]  # for each l2
 _remembered: dict[str, Found] = {}
@@ -128,6 +129,13 @@ class Task:
                         break
                     accuracy[i] = np.count_nonzero(predicted == problem.y) / len(predicted)
         return {"test_loss": loss, "test_accuracy": accuracy}
+
+    def test_in_parts(self, weights: Matrix) -> Matrix:
+        """The loss of each row of weights on each of a few equal parts of the test rows."""
+        count = min(TEST_PARTS, len(self.dataset.y_test))
+        parts = (slice(first, None, count) for first in range(count))
+        with np.errstate(all="ignore"):
+            return np.column_stack([losses_at(self._held_out, weights, rows=p) for p in parts])
 
     @property
     def has_test_rows(self) -> bool:

@@ -57,7 +57,8 @@ def on_test_rows(race: Results) -> str:
     return (
         "The fastest is said to generalize worse only if the interval of its test loss "
         f"{generalization.moment(race)} lies above a rival's, by over "
-        f"{generalization.NEGLIGIBLE:.0%} of the gap. That holds for these test rows."
+        f"{generalization.NEGLIGIBLE:.0%} of the gap, and by more than the choice of test "
+        "rows would explain."
     )
 
 
