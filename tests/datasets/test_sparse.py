@@ -32,7 +32,7 @@ def test_the_callers_matrix_is_left_as_it_is(dtype):
 
 
 def test_bad_entries_are_named():
-    with pytest.raises(InputError, match="ind(ex|ices)"):
+    with pytest.raises(InputError, match=r"ind(ex|ices)"):
         from_arrays(sparse.csr_array(([1.0, 1.0], [0, 7], [0, 1, 2]), (2, 3)), [0, 1])
     with pytest.raises(InputError, match=r"X\[2, 1\] is nan"):
         from_arrays(X, Y).transform(sparse.csr_array(np.where(X == 2, np.nan, X)))

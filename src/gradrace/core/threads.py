@@ -9,6 +9,7 @@ import os
 import threading
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, ExitStack
+from itertools import chain
 from typing import TypeVar
 
 import numba
@@ -94,14 +95,15 @@ def _sum_parts(address: int, operations: float, arguments: Arguments) -> float:
         g_part, H_part = np.zeros(g.shape), np.zeros(H.shape)
         return add(rows, g_part, H_part), g_part, H_part
 
-    # This thread takes its turn too, since it is awake already. Other jobs take their cores.
-    pool, free = _pool(os.getpid()), max(1, cores() // (1 + len(_summing)))
-    given = {i: pool.submit(apart, part) for i, part in enumerate(parts) if i % free}
+    # This thread is awake already, so it takes a part if each can have a core. It takes them all
+    # if other jobs have the other cores.
+    free = cores() // (1 + len(_summing))
+    kept = len(parts) if free <= 1 else int(len(parts) <= free)
+    others = _pool(os.getpid()).map(apart, parts[kept:])
     _summing.append(None)
     try:
-        total = add(parts[0], g, H)
-        for i in range(1, len(parts)):
-            loss, g_part, H_part = given.pop(i).result() if i in given else apart(parts[i])
+        total = sum(add(part, g, H) for part in parts[: min(1, kept)])
+        for loss, g_part, H_part in chain(map(apart, parts[1:kept]), others):
             total += loss
             g += g_part
             H += H_part
