@@ -9,10 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gradrace.optimizers.catalog import resolve
+from gradrace.race import tuning
 from gradrace.race.scoring import Goal, Scores
 from gradrace.race.space import Range, SearchSpace
 from gradrace.race.terms import LADDER
-from gradrace.race.tuning import Tuner
 from gradrace.settings.field import built_in
 
 ROWS = 1000
@@ -41,7 +41,7 @@ class Landscape:
 
 def tune(name, landscape, seed):
     space = SearchSpace(resolve(name), ROWS)
-    trials = Tuner(space, LADDER[0].terms, 8 * seed + np.arange(8), landscape, least=5).run()
+    trials = tuning.tune(space, LADDER[0].terms, 8 * seed + np.arange(8), landscape, least=5)
     return space.setting(trials.kept)
 
 
@@ -86,7 +86,7 @@ def test_a_short_study_finds_the_quiet_side_of_a_ridge_near_its_allowance(seed):
 
     space, landscape = SearchSpace(resolve("sgd"), 80_000), Landscape(ridge)
     terms = replace(LADDER[-1].terms, tuning_work=110)
-    trials = Tuner(space, terms, np.array([seed]), landscape, least=2).run()
+    trials = tuning.tune(space, terms, np.array([seed]), landscape, least=2)
     assert ridge(**space.setting(trials.kept)) < 6  # the least is 2
     assert landscape.spent < 2 * 110
 

@@ -1,6 +1,5 @@
 """Tune every racer in several independent studies, then run what they found on fresh seeds."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -108,7 +107,7 @@ class Race:
     def estimate(self) -> float:
         """Rough seconds on this machine."""
         terms, problem = self.terms, self.task.problem
-        tuning = terms.studies * min(terms.tuning_work or math.inf, TRIAL_WORK * terms.trials)
+        tuning = terms.studies * min(terms.allowance, TRIAL_WORK * terms.trials)
         compiled = len(self.racers) * seconds_per_work(problem) / cores()
         uncompiled = python_seconds_per_work(problem, self.racers)
         searching = len(self.racers) * terms.studies * terms.trials * TRIAL_SECONDS

@@ -39,6 +39,10 @@ class Terms:
     points: int  # in the grid of work
     tuning_work: float | None = None  # for each study, scoring included. None is no limit.
 
+    @property
+    def allowance(self) -> float:
+        return self.tuning_work or math.inf
+
     @cached_property
     def checkpoints(self) -> Vector:
         """The grid of work: 0, equal ratios up to the deadline, then equal steps."""

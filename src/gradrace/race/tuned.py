@@ -10,7 +10,7 @@ from gradrace.optimizers.optimizer import Optimizer
 from gradrace.race.final import Entrant
 from gradrace.race.space import SearchSpace, Setting
 from gradrace.race.terms import Terms
-from gradrace.race.tuning import Trials
+from gradrace.race.trials import Trials
 from gradrace.results.manifest import Racer
 from gradrace.results.stats import median
 from gradrace.results.summary import cost

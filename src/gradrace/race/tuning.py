@@ -1,264 +1,197 @@
 """One study's search for a racer's best setting. A trial is cut off as soon as it cannot win."""
 
 import math
-from dataclasses import dataclass, field
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 
-from gradrace.core.arrays import Flags, Integers, Matrix, Vector
-from gradrace.race.scoring import SETTLED, Scores
+from gradrace.core.arrays import Integers, Vector
+from gradrace.race.scoring import SETTLED
 from gradrace.race.search import Search
 from gradrace.race.space import SearchSpace
 from gradrace.race.terms import Terms
+from gradrace.race.trials import CAP, Evaluator, Trial, TrialRunner, Trials
 
 ROUND = 16  # trials that are proposed together
 SCOUTING = 0.4  # of a study
-CAP = 1.15  # times the leader's score
-GLANCE = 4.0  # times its arrival: how long a trial is watched, unless it takes the lead
+GLANCE = 4.0  # times its arrival: how long a trial runs, unless it takes the lead
 GLANCE_CHECKPOINTS = 8  # the least that a glance sees of a run that has settled
-WATCH = 1 / 30  # of the study's work, for each new leader
 BURST_SEEDS = 4  # a burst's height is a matter of chance
-BURST = 0.15  # in log score: how much worse a longer watch must find a trial
 GAIN = 0.004  # in log score: the least that is worth a contest
-HEATS = ((slice(1, 3), 4), (slice(3, None), 2))  # further seeds, and how many trials run on them
-RETRIES = 4  # in one contest
+RUNGS = ((slice(1, 3), 4), (slice(3, None), 2))  # further seeds, and how many trials run on them
 FULL_SHARE = 0.4  # of the trials, where the batch size is tuned
 FEWEST_UPDATES = 3  # a cap below this leaves the full batch no chance
-# In a short study, which cannot afford one work for each trial:
+# In a short study:
 RIDGE_TRIALS = 4
 SHORT_LEAST = 4.0  # its first cap, since it cannot afford to find that too low
 OVERDRAFT = 2.0  # times its allowance: from here on, it starts no new trial
 SHORT_CAP = 2.5  # times the leader's work, whose score may be many times that
 
 
-class TrialRunner(Protocol):
-    spent: float  # work so far, scoring included
+class Lead(NamedTuple):
+    """What a trial has to beat. Before there is a leader, there is only a cap."""
 
-    def screen(self, values: Matrix, seed: int, cap: float) -> Scores:
-        """A cheaper `run`, whose scores hold only for the runs that are not below `at_once`."""
-
-    def run(self, values: Matrix, seeds: Integers, cap: float, patience: float) -> Scores:
-        """Each row of values on its seed, with a cap and a patience as in `Job`."""
-
-
-class Trials(NamedTuple):
-    """A row for each trial, in the order tried."""
-
-    values: Matrix
-    score: Vector
-    seeds: Integers  # how many it ran on
-    arrived: Integers  # on how many of them, before it was cut off
-    best: Flags  # true for the one that the study keeps
-
-    @property
-    def kept(self) -> Vector:
-        values: Vector = self.values[self.best.argmax()]
-        return values
-
-
-@dataclass(eq=False)
-class Trial:
-    values: Vector
-    logs: list[float] = field(default_factory=list)  # the log score on each seed
+    cap: float
     score: float = math.inf
-    work: float = math.inf  # to arrive, on its latest seed
-    arrived: int = 0  # on how many seeds
-    watched: int = 0  # on how many seeds
-    cap: float = 0.0
-    finalist: bool = False  # whether it has run on every seed
+    deviation: float = 0.0  # of the leader's log score, between seeds
 
-    def record(self, logs: list[float]) -> None:
-        """The score is a geometric mean, so that one seed in eight that goes wrong still shows."""
-        self.logs = logs
-        self.score = math.exp(sum(logs) / len(logs))
+
+def tune(
+    space: SearchSpace, terms: Terms, seeds: Integers, runner: TrialRunner, least: float
+) -> Trials:
+    """`least` is the work below which a run of this racer shows nothing."""
+    if terms.allowance < terms.trials:
+        tuner: Tuner = ShortTuner(Evaluator(space, terms, runner, GLANCE), seeds)
+        least = max(least, SHORT_LEAST)
+    else:
+        patience = max(GLANCE, SETTLED * terms.grid_ratio**GLANCE_CHECKPOINTS)
+        tuner = Tuner(Evaluator(space, terms, runner, patience), seeds)
+    affordable = min(terms.allowance / terms.trials / 2, terms.budget / 8)
+    tuner.run(cap=min(max(least, affordable), terms.budget))
+    return Trials.of(tuner.trials, tuner.leader())
 
 
 class Tuner:
     """Scouts cheaply on one seed, then lets the promising trials contest the lead on all seeds."""
 
-    def __init__(
-        self, space: SearchSpace, terms: Terms, seeds: Integers, runner: TrialRunner, least: float
-    ) -> None:
-        """`least` is the work below which a run of this racer shows nothing."""
-        self.space, self.terms, self.seeds, self.runner = space, terms, seeds, runner
-        self.search = Search(len(space.ranges), space.batch_axis, np.random.default_rng(seeds[0]))
-        self.allowance = terms.tuning_work or math.inf
-        self.is_short = self.allowance < terms.trials  # as on large data
-        self.glance = max(GLANCE, SETTLED * terms.grid_ratio**GLANCE_CHECKPOINTS)
-        if self.is_short:
-            self.glance, least = GLANCE, max(least, SHORT_LEAST)
-        affordable = min(self.allowance / terms.trials / 2, terms.budget / 8)
-        self.cap = min(max(least, affordable), terms.budget)
+    retries = 4  # in one contest
+
+    def __init__(self, evaluator: Evaluator, seeds: Integers) -> None:
+        self.evaluator, self.seeds = evaluator, seeds
+        self.space, self.terms = evaluator.space, evaluator.terms
+        random = np.random.default_rng(seeds[0])
+        self.search = Search(len(self.space.ranges), self.space.batch_axis, random)
         self.trials: list[Trial] = []
-        self.best = math.inf  # the leader's score
-        self.luck = 0.0  # how far the leader's log score varies between seeds
-        self.bursts = False  # whether a glance has been seen to mislead on the full batch
 
-    def run(self) -> Trials:
+    def run(self, cap: float) -> Lead:
         while self._progress() < SCOUTING:
-            scores = [trial.score for trial in self._next_round() if trial.arrived]
-            self.cap = min([self.cap, *(CAP * score for score in scores)])
-        self._contest()
+            scores = [trial.score for trial in self._next_round(Lead(cap)) if trial.arrived]
+            cap = min([cap, *(CAP * score for score in scores)])
+        lead = self._contest(Lead(cap))
         while self._progress() < 1:
-            self._next_round()
-            self._contest()
-        self._retry(self.trials[:1])  # the default, which tuning must never lose to
-        self._contest()
-        while self.best == math.inf:
-            self._contest()
-        while self.is_short and self._calm_leader():
-            self._contest()
-        return self._record()
+            self._next_round(lead)
+            lead = self._contest(lead)
+        self._retry(self.trials[:1], lead.cap)  # the default, which tuning must never lose to
+        lead = self._contest(lead)
+        while lead.score == math.inf:
+            lead = self._contest(lead)
+        return lead
 
-    def _next_round(self) -> list[Trial]:
-        affordable = self.allowance / 8 / (self.cap + 1)
+    def leader(self) -> Trial:
+        return min((trial for trial in self.trials if trial.finalist), key=lambda t: t.score)
+
+    def _first_trials(self) -> list[Trial]:
+        return [Trial(self.space.default)]
+
+    def _next_round(self, lead: Lead) -> list[Trial]:
+        affordable = self.terms.allowance / 8 / (lead.cap + 1)
         left = self.terms.trials - len(self.trials)
         count = max(1, int(min(ROUND, math.ceil(self.terms.trials / 4), left, affordable)))
-        trials = [] if self.trials else [Trial(self.space.default)]
-        if trials and self.is_short and self.space.batch_axis is not None:
-            trials += self._across_the_ridge()
-        tried = np.reshape([trial.values for trial in self.trials], (-1, len(self.space.keys)))
-        # One lucky seed does not put a trial ahead of the leader.
-        floor = 1.001 * self.best if self.best < math.inf else 0
-        scores = [
-            trial.score if trial.finalist else max(trial.score, floor) for trial in self.trials
-        ]
-        points = self.search.propose(
-            max(0, count - len(trials)),
-            self.space.points(tried),
-            np.array(scores),
-            self._full_share(),
-        )
-        trials += [Trial(values) for values in self.space.values(points)]
+        trials = [] if self.trials else self._first_trials()
+        trials += self._propose(max(0, count - len(trials)), lead)
         self.trials += trials
-        self._try(self._screen(trials), self.seeds[:1])
+        below = self.evaluator.screen(trials, int(self.seeds[0]), lead.cap)
+        self.evaluator.glance(below, self.seeds[:1], lead.cap)
         return trials
 
-    def _across_the_ridge(self) -> list[Trial]:
+    def _propose(self, count: int, lead: Lead) -> list[Trial]:
+        tried = np.reshape([trial.values for trial in self.trials], (-1, len(self.space.keys)))
+        # One lucky seed does not put a trial ahead of the leader.
+        floor = 1.001 * lead.score if lead.score < math.inf else 0
+        scores = np.array([t.score if t.finalist else max(t.score, floor) for t in self.trials])
+        points = self.search.propose(
+            count, self.space.points(tried), scores, self._full_share(lead)
+        )
+        return [Trial(values) for values in self.space.values(points)]
+
+    def _full_share(self, lead: Lead) -> float:
+        """Once scouting is over, the full batch gets less unless it keeps up with the leader."""
+        if lead.cap < FEWEST_UPDATES:
+            return 0.0
+        best = min((trial.score for trial in self._on_full_batch(self.trials)), default=0)
+        return FULL_SHARE if best <= CAP * lead.score else FULL_SHARE / 3
+
+    def _contest(self, lead: Lead) -> Lead:
+        """Successive halving: ever fewer of the hopeful trials run on ever more seeds."""
+        trials = _hopeful([trial for trial in self.trials if not trial.finalist], lead)
+        if lead.score == math.inf:  # with no leader yet, the most promising trial sets the cap
+            lead = Lead(self.evaluator.cap_for(trials[0].score))
+        self._retry(trials[: self.retries], lead.cap)
+        trials = [trial for trial in trials if trial.arrived or trial.cap == self.terms.budget]
+        if any(trial.burst for trial in self.trials):
+            self.evaluator.watch(self._on_full_batch(trials), self._watch_seeds())
+        for seeds, most in RUNGS:
+            trials = _hopeful(trials, lead)[:most]
+            due = [trial for trial in trials if len(trial.logs) == seeds.start]
+            self.evaluator.glance(due, self.seeds[seeds], lead.cap)
+        for trial in trials:
+            trial.finalist = True
+        return self._new_lead() if any(trial.finalist for trial in self.trials) else lead
+
+    def _new_lead(self) -> Lead:
+        """That of the best finalist, once it has stayed the best through a longer watch."""
+        while (leader := self.leader()).watched < len(seeds := self._watch_seeds()):
+            self.evaluator.watch([leader], seeds)
+        return Lead(self._cap(leader), leader.score, float(np.std(leader.logs)))
+
+    def _cap(self, leader: Trial) -> float:
+        return self.evaluator.cap_for(leader.score)
+
+    def _retry(self, trials: list[Trial], cap: float) -> None:
+        """Give a full hearing to those that a lower cap cut off."""
+        trials = [trial for trial in trials if not trial.arrived and trial.cap < cap]
+        for trial in trials:
+            trial.logs.clear()
+        self.evaluator.glance(trials, self.seeds[:1], cap)
+
+    def _watch_seeds(self) -> Integers:
+        return self.seeds[: BURST_SEEDS if any(trial.burst for trial in self.trials) else 1]
+
+    def _on_full_batch(self, trials: list[Trial]) -> list[Trial]:
+        return [trial for trial in trials if self.space.is_full_batch(trial.values)]
+
+    def _progress(self) -> float:
+        spent = self.evaluator.runner.spent / self.terms.allowance
+        return max(len(self.trials) / self.terms.trials, spent)
+
+
+class ShortTuner(Tuner):
+    """For a study that cannot afford one work for each trial, as on large data."""
+
+    retries = 1
+
+    def run(self, cap: float) -> Lead:
+        """Few trials favour noisy settings, so each last leader is tried on twice the batch."""
+        lead = super().run(cap)
+        while len(self.trials) < self.terms.trials and self._progress() < OVERDRAFT:
+            calmer = self._untried([self.space.times(self.leader().values, {"batch_size": 2})])
+            if not calmer:
+                break
+            self.trials += calmer
+            self.evaluator.glance(calmer, self.seeds[:1], lead.cap)
+            lead = self._contest(lead)
+        return lead
+
+    def _first_trials(self) -> list[Trial]:
         """Good settings lie between too noisy and too slow. Falling steps on √n rows cross that."""
         default = self.space.default
+        if self.space.batch_axis is None:
+            return [Trial(default)]
         factors = 3.0 ** (self.search.random.random() - np.arange(RIDGE_TRIALS))
         larger = {"batch_size": self.space.rows**0.5 / default[-1]}
         settings = [self.space.times(default, larger | {"alpha": x}) for x in factors]
-        return self._new(settings)[: self.terms.trials - 1]
+        return [Trial(default), *self._untried(settings)][: self.terms.trials]
 
-    def _calm_leader(self) -> bool:
-        """Try it on twice the batch, and say if that was new. Few trials favour noisy settings."""
-        if len(self.trials) >= self.terms.trials or self._progress() >= OVERDRAFT:
-            return False
-        leader = min((trial for trial in self.trials if trial.finalist), key=lambda t: t.score)
-        twins = self._new([self.space.times(leader.values, {"batch_size": 2})])
-        self.trials += twins
-        self._try(twins, self.seeds[:1])
-        return bool(twins)
+    def _cap(self, leader: Trial) -> float:
+        return min(super()._cap(leader), SHORT_CAP * leader.work)
 
-    def _new(self, settings: list[Vector]) -> list[Trial]:
+    def _untried(self, settings: list[Vector]) -> list[Trial]:
         known = {tuple(self.space.default), *(tuple(trial.values) for trial in self.trials)}
         return [Trial(np.array(v)) for v in dict.fromkeys(map(tuple, settings)) if v not in known]
 
-    def _full_share(self) -> float:
-        """Once scouting is over, the full batch gets less unless it keeps up with the leader."""
-        if self.cap < FEWEST_UPDATES:
-            return 0.0
-        full = (trial.score for trial in self.trials if self.space.is_full_batch(trial.values))
-        return FULL_SHARE if min(full, default=0) <= CAP * self.best else FULL_SHARE / 3
 
-    def _screen(self, trials: list[Trial]) -> list[Trial]:
-        """Score those that are above the threshold at the cap, and return the rest."""
-        values = np.array([trial.values for trial in trials])
-        scores = self.runner.screen(values, int(self.seeds[0]), self.cap)
-        for trial, score, is_below in zip(trials, scores.score, scores.at_once, strict=True):
-            if not is_below:
-                trial.cap = self.cap
-                trial.record([math.log(score)])
-        return [trial for trial in trials if not trial.logs]
-
-    def _contest(self) -> None:
-        trials = self._hopeful([trial for trial in self.trials if not trial.finalist])
-        if self.best == math.inf:  # with no leader yet, the most promising trial sets the cap
-            self.cap = min(CAP * trials[0].score, self.terms.budget)
-        self._retry(trials[: 1 if self.is_short else RETRIES])
-        trials = [trial for trial in trials if trial.arrived or trial.cap == self.terms.budget]
-        if self.bursts:
-            self._watch([trial for trial in trials if self.space.is_full_batch(trial.values)])
-        for seeds, most in HEATS:
-            trials = self._hopeful(trials)[:most]
-            self._try([t for t in trials if len(t.logs) == seeds.start], self.seeds[seeds])
-        for trial in trials:
-            trial.finalist = True
-        self._choose_leader()
-
-    def _choose_leader(self) -> None:
-        """The best finalist, once it has stayed the best through a longer watch."""
-        finalists = [trial for trial in self.trials if trial.finalist]
-        if not finalists:
-            return
-        while (leader := min(finalists, key=lambda t: t.score)).watched < len(self._watch_seeds()):
-            self._watch([leader])
-        self.best, self.luck = leader.score, float(np.std(leader.logs))
-        self.cap = min(CAP * self.best, self.terms.budget)
-        if self.is_short:
-            self.cap = min(self.cap, SHORT_CAP * leader.work)
-
-    def _watch_seeds(self) -> Integers:
-        return self.seeds[: BURST_SEEDS if self.bursts else 1]
-
-    def _retry(self, trials: list[Trial]) -> None:
-        """Give a full hearing to those that a lower cap cut off."""
-        trials = [trial for trial in trials if not trial.arrived and trial.cap < self.cap]
-        for trial in trials:
-            trial.logs.clear()
-        self._try(trials, self.seeds[:1])
-
-    def _watch(self, trials: list[Trial]) -> None:
-        """Run again for longer than a glance. Some rules settle, then burst out much later."""
-        seeds = self._watch_seeds()
-        trials = [trial for trial in trials if trial.watched < len(seeds)]
-        for trial in trials:
-            trial.watched = len(seeds)
-        if not (trials := [trial for trial in trials if trial.arrived]):
-            return
-        cap = min(CAP * max(math.exp(max(trial.logs)) for trial in trials), self.terms.budget)
-        work, is_full = WATCH * self.allowance, self.space.is_full_batch(trials[0].values)
-        if is_full and self.space.batch_axis is not None:  # rules made for noise burst latest
-            work = max(work, self.terms.budget)
-        if (patience := work / min(t.score for t in trials)) <= self.glance:
-            return
-        values = np.repeat([trial.values for trial in trials], len(seeds), axis=0)
-        scores = self.runner.run(values, np.tile(seeds, len(trials)), cap, patience).score
-        for trial, logs in zip(trials, np.log(scores).reshape(len(trials), -1), strict=True):
-            worse = max(0.0, logs.mean() - np.mean(trial.logs[: len(seeds)]))
-            trial.record([log + worse for log in trial.logs])
-            self.bursts |= worse > BURST and self.space.is_full_batch(trial.values)
-
-    def _try(self, trials: list[Trial], seeds: Integers) -> None:
-        pairs = [(trial, seed) for trial in trials for seed in seeds]
-        if not pairs:
-            return
-        values = np.array([trial.values for trial, _ in pairs])
-        scores = self.runner.run(values, np.tile(seeds, len(trials)), self.cap, self.glance)
-        for (trial, _), score, work in zip(pairs, scores.score, scores.work, strict=True):
-            trial.cap, trial.work = self.cap, work
-            trial.record([*trial.logs, math.log(score)])
-            trial.arrived += int(work < math.inf)
-
-    def _hopeful(self, trials: list[Trial]) -> list[Trial]:
-        """Those that may yet beat the leader, the best first."""
-        behind = math.log(self.best) - GAIN
-        close = [t for t in trials if math.log(t.score) < behind + self.luck / len(t.logs) ** 0.5]
-        return sorted(close, key=lambda trial: trial.score)
-
-    def _progress(self) -> float:
-        return max(len(self.trials) / self.terms.trials, self.runner.spent / self.allowance)
-
-    def _record(self) -> Trials:
-        scores = np.array([trial.score for trial in self.trials])
-        best = np.where([trial.finalist for trial in self.trials], scores, np.inf).argmin()
-        return Trials(
-            values=np.array([trial.values for trial in self.trials]),
-            score=scores,
-            seeds=np.array([len(trial.logs) for trial in self.trials]),
-            arrived=np.array([trial.arrived for trial in self.trials]),
-            best=np.arange(len(scores)) == best,
-        )
+def _hopeful(trials: list[Trial], lead: Lead) -> list[Trial]:
+    """Those that may yet beat the leader, the best first."""
+    behind = math.log(lead.score) - GAIN
+    close = [t for t in trials if math.log(t.score) < behind + lead.deviation / len(t.logs) ** 0.5]
+    return sorted(close, key=lambda trial: trial.score)
