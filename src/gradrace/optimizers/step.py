@@ -1,36 +1,26 @@
-"""From a rule, with its named arguments, to the one signature that the loop calls.
-
-    step(f, t, old, new, arrays, settings) -> the operations that its own arithmetic is charged
-
-It reads the state from `old` and writes it to `new`, but for what lies in `arrays`.
-"""
+"""A rule as the loop runs it: its state, its needs, and its code, compiled or not."""
 
 import contextlib
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, cast
-
-import numpy as np
+from typing import Any
 
 from gradrace.compile.cache import digest
 from gradrace.compile.fingerprint import ingredients
-from gradrace.compile.fuse import Argument, fuse
-from gradrace.compile.jit import FLOAT, INT, MATRIX, VECTOR, Entry, compile_entry, jitable_copy
+from gradrace.compile.jit import Entry, compile_entry, jitable_copy
 from gradrace.compile.semantics import NotLikePythonError
 from gradrace.compile.shipping import by_value, with_neighbours
 from gradrace.compile.user_file import blame
 from gradrace.core.arrays import History
 from gradrace.core.blocks import Shape, size_of
-from gradrace.core.evaluation import evaluate
-from gradrace.core.objective import METHODS, OBJECTIVE
+from gradrace.core.objective import METHODS
 from gradrace.errors import InputError, unknown
 from gradrace.optimizers.declared import Axes, Declared, PerBlock, declared_by
-from gradrace.optimizers.state import HELPERS, Variable
+from gradrace.optimizers.state import Variable
+from gradrace.optimizers.step_source import SIGNATURE, StepSource, function_of
 
-SIGNATURE = FLOAT(OBJECTIVE, INT, MATRIX, MATRIX, VECTOR, VECTOR)
-PER_NUMBER = 4.0  # operations charged to an update for each number in the weights and the state
 _entries: dict[tuple[str, str, int], Entry] = {}
 
 
@@ -82,9 +72,8 @@ class Step:
         return vectors[self.declared.scored]
 
     @cached_property
-    def integers(self) -> set[str]:
-        """The arguments that the rule gets as integers."""
-        return {"t", *self.whole, *(v.name for v in self.state.values() if v.kind == "int")}
+    def source(self) -> StepSource:
+        return StepSource([p.name for p in self.parameters], self.settings, self.whole, self.state)
 
     @cached_property
     def functions(self) -> dict[str, Callable[..., Any]]:
@@ -100,7 +89,7 @@ class Step:
 
     @cached_property
     def fingerprint(self) -> str:
-        return digest(self._ingredients, self._body(), self.scored_slab, self.checked)
+        return digest(self._ingredients, self.source.body(), self.scored_slab, self.checked)
 
     def mentions(self, name: str) -> bool:
         """Whether the rule's code, or a helper's, has this name."""
@@ -136,7 +125,7 @@ class Step:
                 )
             return results
 
-        step = self._define(self._body(), self.functions | {"rule": rule})
+        step = function_of(self.source.body(), self.functions | {"rule": rule})
         return with_neighbours(self.rule)(step) if hasattr(self.rule, "neighbours") else step
 
     def running(self) -> contextlib.AbstractContextManager[object]:
@@ -155,13 +144,7 @@ class Step:
         """The update as one loop over the weights, if the rule allows that."""
         if len(self.functions) > 1 or any(v.kind in ("array", "int") for v in self.state.values()):
             return None
-        vectors = [name for name, each in self.state.items() if each.kind == "vector"]
-        arguments = {
-            name: Argument(source, name in self.integers, name in vectors)
-            for name, source in self._sources().items()
-        }
-        results = [Argument(v.place("new"), False, v.name in vectors) for v in self.state.values()]
-        return fuse(self.rule, arguments, results)
+        return self.source.fused(self.rule)
 
     def blame(self, error: BaseException) -> InputError:
         """The error at the user's line, or else at the rule's last."""
@@ -174,7 +157,7 @@ class Step:
 
     def _form(self, parameter: inspect.Parameter) -> tuple[str, Axes | PerBlock]:
         """An annotation may be text that names something which was never imported."""
-        annotation, named = parameter.annotation, self._lengths("")
+        annotation, named = parameter.annotation, (*self.whole, "rows", "weights")
         if shape := self.declared.shapes.get(parameter.name):
             for axis in () if callable(shape) else shape:
                 if isinstance(axis, str) and axis not in named:
@@ -188,53 +171,8 @@ class Step:
 
     def _compile(self) -> Entry:
         if update := self.fused():
-            return compile_entry(self._define(self._body(update), {}), SIGNATURE, _nrt=False)
+            return compile_entry(function_of(self.source.body(update), {}), SIGNATURE, _nrt=False)
         if any(callable(array.shape) for array in self._arrays):
             raise NotLikePythonError("it has state for each block, which Numba cannot hold")
         copies = {name: jitable_copy(each, self.checked) for name, each in self.functions.items()}
-        return compile_entry(self._define(self._body(), copies), SIGNATURE)
-
-    def _lengths(self, rows: str) -> dict[str, str]:
-        """For each name that an axis may have, the expression for its length."""
-        whole = {key: f"int(settings[{self.settings.index(key)}])" for key in self.whole}
-        return {**whole, "rows": rows, "weights": "f.size"}
-
-    def _sources(self) -> dict[str, str]:
-        """For each of the rule's arguments, the expression that reads it."""
-        sources = {"t": "t"} | {key: f"settings[{i}]" for i, key in enumerate(self.settings)}
-        for name, variable in self.state.items():
-            place = variable.place("old")
-            sources[name] = f"list({place})" if callable(variable.shape) else place
-        for name in self.integers:
-            sources[name] = f"int({sources[name]})"
-        return {p.name: sources[p.name] for p in self.parameters}
-
-    def _update(self) -> list[str]:
-        """For `descent`: result0, result1 = rule(f, old[0], v=old[1], …), then stores."""
-        arguments = ", ".join(f"{name}={source}" for name, source in self._sources().items())
-        results = {f"result{i}": variable for i, variable in enumerate(self.state.values())}
-        arrays = {result: each for result, each in results.items() if each.kind == "array"}
-        return [
-            f"{', '.join(results)} = rule(f, old[0], {arguments})",
-            *(each.storing("new", r) for r, each in results.items() if r not in arrays),
-            *(f"own_{r} = apart({each.place('new')}, {r})" for r, each in arrays.items()),
-            *(each.storing("new", f"own_{r}") for r, each in arrays.items()),
-        ]
-
-    def _body(self, update: list[str] | None = None) -> list[str]:
-        """Of state that has an axis of rows, only the batch's are charged for."""
-        starts = [f"    {line}" for each in self.state.values() for line in each.starting()]
-        touched = [each.count(self._lengths("len(f.rows)")) for each in self.state.values()]
-        return [
-            *(array.carving(self._lengths("f.n")) for array in self._arrays),
-            *(["if t == 1:", *starts] if starts else []),
-            *(update or self._update()),
-            f"return {PER_NUMBER} * ({' + '.join(touched)})",
-        ]
-
-    @staticmethod
-    def _define(body: list[str], functions: Mapping[str, object]) -> Callable[..., float]:
-        helpers = {helper.__name__: helper for helper in (*HELPERS, evaluate)}
-        scope = {"__name__": __name__, "np": np, **helpers, **functions}
-        exec("\n    ".join(["def step(f, t, old, new, arrays, settings):", *body]), scope)
-        return cast(Callable[..., float], scope["step"])
+        return compile_entry(function_of(self.source.body(), copies), SIGNATURE)

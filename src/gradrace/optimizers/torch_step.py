@@ -16,7 +16,8 @@ from gradrace.core.arrays import Matrix, Vector
 from gradrace.core.blocks import Shape, unpacked
 from gradrace.core.objective import Objective
 from gradrace.errors import InputError
-from gradrace.optimizers.step import PER_NUMBER, Step
+from gradrace.optimizers.step import Step
+from gradrace.optimizers.step_source import PER_NUMBER
 from gradrace.optimizers.torch_run import TorchRule, TorchRun
 
 

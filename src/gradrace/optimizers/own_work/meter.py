@@ -8,7 +8,7 @@ import numpy as np
 
 from gradrace.core.arrays import Matrix
 from gradrace.optimizers.own_work.reading import place
-from gradrace.optimizers.step import PER_NUMBER
+from gradrace.optimizers.step_source import PER_NUMBER
 
 Line = tuple[str, int]  # a file, and a line in it
 
