@@ -8,6 +8,7 @@ from typing import Any
 
 from gradrace.compile.shipping import by_value
 from gradrace.errors import InputError, unknown
+from gradrace.models.catalog import setting_names
 from gradrace.optimizers.declared import Axes, PerBlock, Start, declare
 from gradrace.optimizers.step import Step
 from gradrace.settings.field import built_in
@@ -16,10 +17,6 @@ from gradrace.settings.keys import OWN_CONDITIONS, Groups, Place, Training, Tuna
 Value = float | str  # a batch size may be "full"
 Ranges = Mapping[str, tuple[Value, Value]]
 DECORATOR = "@gradrace.optimizer"
-# A setting is a key and a column of runs.csv, so it can take the name of no other.
-RESERVED = {*Training.declared(), *Groups.declared(), *Place.declared()} - {*Tunable.declared()}
-RESERVED |= {"hidden", "activation", "dimension", "condition"}  # the built-in models'
-RESERVED |= {"tune", "run", "status", "loss", "work"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,13 +94,19 @@ def define(
     """An optimizer, with its settings and ranges checked."""
     if "alpha" in inspect.signature(rule).parameters and "alpha" not in defaults:
         raise InputError(f"{name} needs a default for its step size, as in alpha=0.01.")
-    if clashes := [key for key in defaults if key in RESERVED]:
+    if clashes := [key for key in defaults if own and key in reserved()]:
         raise InputError(f"{name} cannot call a setting {clashes[0]!r}: gradrace uses that name.")
     defaults = {"batch_size": "full", **defaults}
     checked = {key: check(key, value, like=value) for key, value in defaults.items()}
     return Optimizer(
         name, rule, checked, _checked_ranges(name, as_ranges(name, tune), checked), own
     )
+
+
+def reserved() -> set[str]:
+    """A setting is a key and a column of runs.csv, so it can take the name of no other."""
+    keys = {*Training.declared(), *Groups.declared(), *Place.declared(), *setting_names()}
+    return keys - {*Tunable.declared()} | {"tune", "run", "status", "loss", "work"}
 
 
 def as_ranges(owner: str, tune: object) -> dict[str, object]:

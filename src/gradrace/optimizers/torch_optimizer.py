@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Any
 
 from gradrace.errors import InputError, unknown
-from gradrace.optimizers.optimizer import RESERVED, Optimizer, Ranges, Value, define
+from gradrace.optimizers.optimizer import Optimizer, Ranges, Value, define, reserved
 from gradrace.optimizers.torch_run import TorchRule
 from gradrace.optimizers.torch_step import TorchStep
 from gradrace.settings.field import built_in
@@ -115,7 +115,7 @@ def _places(arguments: Mapping[str, Any]) -> dict[str, str]:
     places: dict[str, str] = {}
     for place in (*(("betas.0", "betas.1") if has_betas else ()), *arguments):
         key, value = RENAMED.get(place, place), _value(arguments, place)
-        if key in places or (place not in RENAMED and key in (*KEYS, *RESERVED)):
+        if key in places or (place not in RENAMED and key in (*KEYS, *reserved())):
             key = f"own_{place}"
         if place == "lr" and value is not None:
             places[key] = place
