@@ -4,7 +4,7 @@ The pilot's rules, settings and seeds are fixed here, and it is spent by counted
 depends on the problem alone: not on who races, on `seed`, on `conf/` or on the machine's speed.
 """
 
-from concurrent.futures import ThreadPoolExecutor
+import contextlib
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -12,13 +12,14 @@ import numpy as np
 
 from gradrace.core.arrays import Vector
 from gradrace.core.problem import Problem
-from gradrace.core.threads import cores, result_of, single_threaded_blas
+from gradrace.core.threads import single_threaded_blas
 from gradrace.optimizers import rules
 from gradrace.optimizers.optimizer import Optimizer
 from gradrace.runs.grid import make_job
 from gradrace.runs.job import Job
 from gradrace.runs.scale import Scale, rescaled
 from gradrace.runs.speed import python_seconds_per_work
+from gradrace.runs.workers import Threads
 from gradrace.settings.keys import Conditions
 
 BUDGET = 500  # work for each run, in full gradients, as in a race on small data
@@ -56,13 +57,9 @@ class Pilot(NamedTuple):
 
 
 def run_pilot(problem: Problem, l2: float) -> Pilot:
-    halt = np.zeros(1, np.int64)
-    runs = [job.prepare(problem, halt) for job in _jobs(problem, l2)]
-    with single_threaded_blas(), ThreadPoolExecutor(cores()) as pool:
-        try:
-            traces = [result_of(future) for future in list(map(pool.submit, runs))]
-        finally:
-            halt[0] = 1  # so that Ctrl-C need not wait
+    with single_threaded_blas(), contextlib.closing(Threads(problem)) as threads:
+        started = [threads.submit(job) for job in _jobs(problem, l2)]
+        traces = [wait() for wait in started]
     losses = sorted(_median(trace.loss[:, -1]) for trace in traces)
     return Pilot(min(losses[0], problem.trivial_loss(l2)), losses[len(losses) // 2])
 
