@@ -9,8 +9,9 @@ import pytest
 import gradrace
 from gradrace.optimizers.catalog import resolve
 from gradrace.race.field import Field
+from gradrace.race.final import arrival
 from gradrace.race.race import Race
-from gradrace.race.terms import LADDER, arrival
+from gradrace.race.terms import LADDER
 from gradrace.runs import outcome
 from gradrace.runs.task import Task
 from gradrace.settings.keys import Racing

@@ -1,4 +1,4 @@
-"""A race's final runs, and their tables."""
+"""A race's final runs, what it is to arrive, and their tables."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -7,28 +7,28 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from gradrace.core.arrays import Flags, Integers
+from gradrace.core.arrays import Flags, Integers, Vector
 from gradrace.core.loop import Trace
-from gradrace.optimizers.optimizer import Optimizer
-from gradrace.race.space import Setting
-from gradrace.race.terms import arrival
+from gradrace.core.problem import Problem
+from gradrace.errors import InputError
+from gradrace.results.manifest import Setting
+from gradrace.results.stats import DEADLINE
 from gradrace.results.store import DECIDING, METRICS, ON_ARRIVAL, runs_table, stack
 from gradrace.runs import held_out, outcome, paths
 from gradrace.runs.job import Job
 from gradrace.runs.runner import Runner
 from gradrace.runs.task import Task
+from gradrace.runs.tryout import run_plainly
 
 
 class Entrant(NamedTuple):
     """A racer at one setting, in one study."""
 
-    racer: Optimizer
+    optimizer: str
     setting: str  # tuned or default
     study: int
     values: Setting
-
-    def columns(self) -> outcome.Columns:
-        return {"optimizer": self.racer.name, "setting": self.setting, "study": self.study}
+    job: Job  # on the study's fresh seeds
 
 
 @dataclass(frozen=True)
@@ -57,15 +57,25 @@ class ArrivalTester(held_out.Tester):
         return shown | _is_arrival(job, trace, self.threshold)
 
 
+def arrival(trace: Trace, checkpoints: Vector, threshold: float) -> tuple[Vector, Vector]:
+    """The work and the updates from which each run stays at or below the threshold."""
+    stays = np.logical_and.accumulate(trace.loss[:, ::-1] <= threshold, axis=1)[:, ::-1]
+    first = stays.argmax(axis=1)
+    arrived = stays[:, -1] & (checkpoints[first] <= DEADLINE * checkpoints[-1])
+    updates = trace.updates[np.arange(len(first)), first]
+    return np.where(arrived, checkpoints[first], np.inf), np.where(arrived, updates, np.inf)
+
+
 def run(
-    runner: Runner, finals: Sequence[tuple[Entrant, Job]], targets: Mapping[str, float]
+    runner: Runner, entrants: Sequence[Entrant], targets: Mapping[str, float]
 ) -> dict[str, pd.DataFrame]:
     task, threshold = runner.task, targets[DECIDING]
-    jobs = [_watched(task, job) if entrant.setting == "tuned" else job for entrant, job in finals]
+    jobs = [_watched(task, each.job) if each.setting == "tuned" else each.job for each in entrants]
     traces = runner.run(jobs, "Racing", sum(map(len, jobs)), ArrivalTester(task, threshold))
     runs, curves, tests, parts, arrivals, weights = [], [], [], [], [], []
-    for i, ((entrant, _), job, trace) in enumerate(zip(finals, jobs, traces, strict=True)):
-        ids, names = i * len(job) + np.arange(len(job)), entrant.columns()
+    for i, (entrant, job, trace) in enumerate(zip(entrants, jobs, traces, strict=True)):
+        ids = i * len(job) + np.arange(len(job))
+        names = {"optimizer": entrant.optimizer, "setting": entrant.setting, "study": entrant.study}
         for target, loss in targets.items():
             work, updates = arrival(trace, job.checkpoints, loss)
             arrivals.append(
@@ -87,8 +97,25 @@ def run(
     if tests:
         tables |= {"test_curves": stack(tests, "run"), "test_parts": stack(parts, "run")}
     if task.problem.size == paths.WEIGHTS:
-        tables |= paths.tables(runner, _typical(tables["runs"], [job for _, job in finals]))
+        tables |= paths.tables(runner, _typical(tables["runs"], entrants))
     return tables
+
+
+def errors(problem: Problem, entrants: Sequence[Entrant], runs: pd.DataFrame) -> Iterator[str]:
+    """For each racer that raised an error in a final run, where and why."""
+    for name, failed in runs[runs.status == "failed"].groupby("optimizer", sort=False):
+        note = f"{name} raised an error in {len(failed)} of its final runs, which count as misses"
+        try:
+            run_plainly(problem, replace(_job_of(failed.run.iloc[0], entrants), forgiving=False))
+        except InputError as error:
+            note += f": {error}"
+        yield note.rstrip(".") + "."
+
+
+def _job_of(run: int, entrants: Sequence[Entrant]) -> Job:
+    """That of one row in the table of runs."""
+    entrant, seed = divmod(int(run), len(entrants[0].job))
+    return entrants[entrant].job.only(seed)
 
 
 def _watched(task: Task, job: Job) -> Job:
@@ -112,13 +139,12 @@ def _parts(tested: Trace, ids: Integers) -> outcome.Columns:
     return {"run": ids[run], "part": part, "test_loss": losses.ravel()}
 
 
-def _typical(runs: pd.DataFrame, jobs: Sequence[Job]) -> Iterator[paths.Replay]:
+def _typical(runs: pd.DataFrame, entrants: Sequence[Entrant]) -> Iterator[paths.Replay]:
     """For each racer and setting, the run of median cost."""
     ordered = runs.sort_values(["work_to_threshold", "loss"], kind="stable")
     for _, own in ordered.groupby(["optimizer", "setting"]):
         run = own.iloc[len(own) // 2]
-        entrant, seed = divmod(int(run.run), len(jobs[0]))
-        yield paths.Replay.of(run, jobs[entrant].only(seed))
+        yield paths.Replay.of(run, _job_of(run.run, entrants))
 
 
 def _runs(task: Task, job: Job, trace: Trace, threshold: float) -> outcome.Columns:

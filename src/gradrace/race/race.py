@@ -1,10 +1,8 @@
 """Tune every racer in several independent studies, then run what they found on fresh seeds."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-
-import pandas as pd
 
 from gradrace.compile.cache import ENGINE, digest
 from gradrace.core.arrays import Integers
@@ -15,11 +13,11 @@ from gradrace.race import final
 from gradrace.race.field import Field
 from gradrace.race.final import Entrant
 from gradrace.race.scoring import Goal
-from gradrace.race.space import SearchSpace, Setting
+from gradrace.race.space import SearchSpace
 from gradrace.race.study import Study
 from gradrace.race.terms import Terms, choose_terms
 from gradrace.race.tuned import Tuned
-from gradrace.results.manifest import Manifest, Request
+from gradrace.results.manifest import Manifest, Request, Setting
 from gradrace.results.store import DECIDING, Results, read_manifest, stack
 from gradrace.runs.grid import make_job
 from gradrace.runs.job import Job
@@ -27,7 +25,6 @@ from gradrace.runs.runner import Runner
 from gradrace.runs.scale import Scale
 from gradrace.runs.speed import python_seconds_per_work, seconds_per_work
 from gradrace.runs.task import Task
-from gradrace.runs.tryout import run_plainly
 from gradrace.settings.keys import Conditions, Racing
 from gradrace.units import as_loss
 
@@ -131,7 +128,9 @@ class Race:
         """All that needs no clock."""
         targets, notes = self.targets()
         tuned = self._tune(runner, targets[DECIDING])
-        tables = self._finals(runner, tuned, targets)
+        entrants = [entrant for each in tuned for entrant in self._entrants(each)]
+        tables = final.run(runner, entrants, targets)
+        errors = final.errors(self.task.problem, entrants, tables["runs"])
         tables["trials"] = stack([part for each in tuned for part in each.columns()], "trial")
         racers = {each.racer.name: each.describe(tables["runs"], self.terms) for each in tuned}
         is_unconfirmed = self.task.optimum(self.conditions.l2).kind == "unconfirmed"
@@ -148,7 +147,7 @@ class Race:
             "optimizers": racers,
             "pins": dict(self.field.pins),
             "left_out": dict(self.field.left_out),
-            "notes": [*notes, *self.field.notes, *self._errors(tuned, tables["runs"])],
+            "notes": [*notes, *self.field.notes, *errors],
         }
         return Results(manifest | self.task.describe(self.conditions.l2), tables)
 
@@ -182,31 +181,12 @@ class Race:
             for i, (racer, space) in enumerate(zip(self.racers, spaces, strict=True))
         ]
 
-    def _finals(
-        self, runner: Runner, tuned: list[Tuned], targets: dict[str, float]
-    ) -> dict[str, pd.DataFrame]:
-        entrants = [entrant for each in tuned for entrant in each.entrants()]
-        return final.run(runner, [(entrant, self._final(entrant)) for entrant in entrants], targets)
-
-    def _final(self, entrant: Entrant) -> Job:
-        return self.job(entrant.racer, entrant.values, self._seeds(entrant.study)[1])
+    def _entrants(self, tuned: Tuned) -> Iterator[Entrant]:
+        untuned = [tuned.untuned] * self.terms.studies
+        for setting, by_study in (("tuned", tuned.best), ("default", untuned)):
+            for study, values in enumerate(by_study):
+                job = self.job(tuned.racer, values, self._seeds(study)[1])
+                yield Entrant(tuned.racer.name, setting, study, values, job)
 
     def _seeds(self, study: int) -> tuple[Integers, Integers]:
         return self.terms.study_seeds(self.conditions.seed, study)
-
-    def _errors(self, tuned: list[Tuned], runs: pd.DataFrame) -> list[str]:
-        """For each racer that raised an error in a final run, where and why."""
-        entrants = [entrant for each in tuned for entrant in each.entrants()]
-        notes = []
-        for name, failed in runs[runs.status == "failed"].groupby("optimizer", sort=False):
-            entrant, run = divmod(int(failed.run.iloc[0]), self.terms.seeds)
-            job = replace(self._final(entrants[entrant]).only(run), forgiving=False)
-            note = (
-                f"{name} raised an error in {len(failed)} of its final runs, which count as misses"
-            )
-            try:
-                run_plainly(self.task.problem, job)
-            except InputError as error:
-                note += f": {error}"
-            notes.append(note.rstrip(".") + ".")
-        return notes

@@ -8,8 +8,7 @@ from numpy.typing import NDArray
 
 from gradrace.core.arrays import Matrix, Vector
 from gradrace.optimizers.optimizer import Optimizer
-
-Setting = dict[str, float | str]
+from gradrace.results.manifest import Setting
 
 EDGE = 0.05  # of a range
 

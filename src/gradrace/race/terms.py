@@ -1,4 +1,4 @@
-"""The terms of a race, which are the same for every racer, and what it is to arrive."""
+"""The terms of a race, which are the same for every racer."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gradrace.core.arrays import Integers, Vector
-from gradrace.core.loop import Trace
 from gradrace.core.problem import Problem
 from gradrace.core.work import solve_cost
 from gradrace.datasets.phrases import counted
@@ -100,15 +99,6 @@ LADDER = (
 )
 # A problem of one row, such as Rosenbrock's, has no noise to average, but a far deeper threshold.
 NO_NOISE = Rung(Terms(5000, studies=12, trials=320, tuning_seeds=1, seeds=1, points=300), 1, 4)
-
-
-def arrival(trace: Trace, checkpoints: Vector, threshold: float) -> tuple[Vector, Vector]:
-    """The work and the updates from which each run stays at or below the threshold."""
-    stays = np.logical_and.accumulate(trace.loss[:, ::-1] <= threshold, axis=1)[:, ::-1]
-    first = stays.argmax(axis=1)
-    arrived = stays[:, -1] & (checkpoints[first] <= DEADLINE * checkpoints[-1])
-    updates = trace.updates[np.arange(len(first)), first]
-    return np.where(arrived, checkpoints[first], np.inf), np.where(arrived, updates, np.inf)
 
 
 def newton_update(problem: Problem) -> float:

@@ -7,11 +7,10 @@ import numpy as np
 import pandas as pd
 
 from gradrace.optimizers.optimizer import Optimizer
-from gradrace.race.final import Entrant
-from gradrace.race.space import SearchSpace, Setting
+from gradrace.race.space import SearchSpace
 from gradrace.race.terms import Terms
 from gradrace.race.trials import Trials
-from gradrace.results.manifest import Racer
+from gradrace.results.manifest import Racer, Setting
 from gradrace.results.stats import median
 from gradrace.results.summary import cost
 from gradrace.runs.outcome import Columns
@@ -30,12 +29,6 @@ class Tuned:
     @property
     def best(self) -> list[Setting]:
         return [self.space.setting(trials.kept) for trials in self.studies]
-
-    def entrants(self) -> list[Entrant]:
-        return [
-            *(Entrant(self.racer, "tuned", i, best) for i, best in enumerate(self.best)),
-            *(Entrant(self.racer, "default", i, self.untuned) for i in range(len(self.studies))),
-        ]
 
     def columns(self) -> list[Columns]:
         """Each study's part of the table of trials."""
