@@ -10,6 +10,7 @@ import pytest
 import gradrace
 from gradrace.optimizers.catalog import resolve
 from gradrace.race.terms import LADDER
+from gradrace.views import report
 from gradrace.views.figures.marks import look
 
 QUICK = ["budget=60", "studies=2", "trials=4", "tuning_seeds=1", "seeds=1"]
@@ -91,6 +92,19 @@ def test_a_variant_is_read_as_people_save_it(encoding):
     Path("it.yml").write_text("name: Größe ${x}\r\nrule: adam\r\neps: 1e-4\r\n", encoding)
     variant = resolve("it.yml")
     assert (variant.name, variant.defaults["eps"]) == ("Größe ${x}", 0.0001)
+
+
+@pytest.mark.parametrize("called", ["adam_cosine", "adam_cosine.yaml", f'"{COSINE}"'])
+def test_a_report_takes_a_variant_by_its_name_or_its_file(
+    cli, cleveland, quick, monkeypatch, called
+):
+    racers, drawn = ["gd", "adam_cosine.yaml"], []
+    gradrace.compare(cleveland, None, racers, **quick).write(Path("race"))
+    gradrace.sweep(cleveland, None, racers, steps=2).write(Path("sweep"))
+    for kind in ("race", "sweep"):
+        monkeypatch.setattr(report, f"write_{kind}", lambda shown, *_, **__: drawn.append(shown))
+        cli("report", kind, f"optimizer={called}", f"out={kind}_of_one")
+    assert [set(shown.runs.optimizer) for shown in drawn] == [{COSINE}, {COSINE}]
 
 
 def test_a_rule_without_a_step_size_races(cleveland, quick):

@@ -2,7 +2,7 @@
 
 import contextlib
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from gradrace.cli.stages import drawing
@@ -10,6 +10,7 @@ from gradrace.errors import InputError, unknown
 from gradrace.race.selection import select
 from gradrace.results.folder import fresh, occupy
 from gradrace.results.store import MANIFEST, Results, read, read_manifest
+from gradrace.settings.field import FILES
 from gradrace.views import report, terminal
 
 KEYS = ("optimizer", "out")
@@ -28,8 +29,7 @@ def main(arguments: list[str]) -> None:
         raise InputError("Name one result folder: gradrace report DIR [optimizer=a,b] [out=OTHER]")
     folder = Path(folders[0]).expanduser()
     listed = NAME.findall(keys.get("optimizer", "").removeprefix("[").removesuffix("]"))
-    names = list(dict.fromkeys(quoted or bare.strip() for quoted, bare in listed))
-    _require_among(names, folder)
+    names = _stored_names([quoted or bare.strip() for quoted, bare in listed], folder)
     with _place(folder, keys.get("out"), is_whole=not names) as out:
         redraw(folder, out, names)
     terminal.show([f"Report: {out / report.NAME}"])
@@ -59,17 +59,20 @@ def _chosen(race: Results, names: Sequence[str]) -> Results:
     return select(race, names) if names else race
 
 
-def _require_among(names: Collection[str], folder: Path) -> None:
-    """Before a folder is made for the report."""
+def _stored_names(typed: list[str], folder: Path) -> list[str]:
+    """As in `compare`, an optimizer also goes by its file, or by that file's stem."""
     manifest = read_manifest(folder)
-    if manifest["kind"] in ("races", "pipeline"):
-        for part in manifest.get("folders", ["race"]):
-            _require_among(names, folder / part)
-        return
+    if manifest["kind"] in ("races", "pipeline"):  # each race must have them all
+        first, *_ = (_stored_names(typed, folder / p) for p in manifest.get("folders", ["race"]))
+        return first
     stored = manifest.get("optimizers") or manifest.get("settings", {})
-    for name in names:
-        if name not in stored:
-            raise unknown("optimizer for this report", name, stored)
+    known, names = manifest.get("stems", {}) | {name: name for name in stored}, []
+    for word in typed:
+        key = Path(word).stem if word.endswith(FILES) and word not in known else word
+        if key not in known:
+            raise unknown("optimizer for this report", word, known)
+        names.append(known[key])
+    return list(dict.fromkeys(names))
 
 
 @contextlib.contextmanager

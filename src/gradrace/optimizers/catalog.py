@@ -20,7 +20,7 @@ from gradrace.optimizers import rules
 from gradrace.optimizers.optimizer import DECORATOR, Optimizer, define
 from gradrace.optimizers.torch_optimizer import named, torch_optimizer
 from gradrace.paths import CONF
-from gradrace.settings.field import YAML, built_in, default_field, is_class_name
+from gradrace.settings.field import FILES, YAML, built_in, default_field, is_class_name
 from gradrace.settings.keys import OWN_CONDITIONS
 
 FOLDER = CONF / "optimizer"
@@ -33,10 +33,10 @@ def resolve(choice: object, folder: Path = Path()) -> Optimizer:
         return choice
     if isinstance(choice, Mapping):
         return _variant(choice, f"{choice.get('rule')}_variant", folder)
-    if isinstance(choice, str | Path) and str(choice).endswith(".py"):
-        return _from_python(folder / Path(choice).expanduser())
-    if isinstance(choice, str | Path) and str(choice).endswith(YAML):
-        return _from_yaml(folder / Path(choice).expanduser())
+    if isinstance(choice, str | Path) and str(choice).endswith(FILES):
+        path = folder / Path(choice).expanduser()
+        read = _from_yaml if str(choice).endswith(YAML) else _from_python
+        return replace(read(path), stem=path.stem)
     if isinstance(choice, type) or hasattr(choice, "param_groups"):
         return torch_optimizer(choice)
     if isinstance(choice, str) and is_class_name(choice):
@@ -80,8 +80,8 @@ def from_config(stem: str, config: Mapping[str, Any], folder: Path = FOLDER) -> 
         raise InputError(f"{name}'s rule must be a built-in, a class or a .py file, not {rule}.")
     is_function = inspect.isfunction(getattr(rules, str(rule), None))
     if rule == stem or (is_function and rule not in built_in()):
-        return from_rule(name, str(rule), settings)
-    return replace(resolve(rule, folder), name=name).changed(settings)
+        return replace(from_rule(name, str(rule), settings), stem=stem)
+    return replace(resolve(rule, folder), name=name, stem=stem).changed(settings)
 
 
 def from_rule(name: str, rule: str, config: Mapping[str, Any]) -> Optimizer:

@@ -2,7 +2,7 @@
 
 import functools
 import inspect
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -30,6 +30,7 @@ class Optimizer:
     uncounted: str | None = None  # completes "NAME is not ranked on work, because ..."
     conditions: Mapping[str, Any] = field(default_factory=dict)  # such as a schedule of its own
     given: frozenset[str] = frozenset()  # the settings whose value or range the user chose
+    stem: str | None = None  # of its file, which may be easier to type than its name
 
     @functools.cached_property
     def step(self) -> Step:
@@ -107,6 +108,12 @@ def reserved() -> set[str]:
     """A setting is a key and a column of runs.csv, so it can take the name of no other."""
     keys = {*Training.declared(), *Groups.declared(), *Place.declared(), *setting_names()}
     return keys - {*Tunable.declared()} | {"tune", "run", "status", "loss", "work"}
+
+
+def by_stem(optimizers: Collection[Optimizer]) -> dict[str, str]:
+    """The names of those whose files are called otherwise."""
+    names = {each.name for each in optimizers}
+    return {each.stem: each.name for each in optimizers if each.stem and each.stem not in names}
 
 
 def as_ranges(owner: str, tune: object) -> dict[str, object]:

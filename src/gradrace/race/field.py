@@ -2,12 +2,11 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any
 
 from gradrace.errors import InputError, unknown
 from gradrace.optimizers.catalog import members, resolve_all
-from gradrace.optimizers.optimizer import Optimizer, as_ranges
+from gradrace.optimizers.optimizer import Optimizer, as_ranges, by_stem
 from gradrace.runs.scale import Scale, rescaled
 from gradrace.runs.task import Task
 from gradrace.settings.keys import FURTHER, OWN_CONDITIONS, Racing, Training
@@ -18,7 +17,6 @@ Find = Callable[[object], list[Optimizer]]  # what a name, a file, `default` or 
 @dataclass(frozen=True)
 class Field:
     racers: list[Optimizer]
-    stems: Mapping[str, str]  # of files, with their racers' names, which may be hard to type
     pins: Mapping[str, float | str] = field(default_factory=dict)
     left_out: Mapping[str, str] = field(default_factory=dict)  # with the reason
     notes: Sequence[str] = ()
@@ -26,16 +24,10 @@ class Field:
     @classmethod
     def of(cls, choices: Sequence[object], find: Find = members) -> "Field":
         """A lone rule of the user's own races the default field."""
-        found = [(choice, racer) for choice in choices for racer in find(choice)]
-        if len(found) == 1 and found[0][1].own:
-            found = [*(("default", racer) for racer in find("default")), *found]
-        racers = resolve_all(racer for _, racer in found)
-        stems = {
-            Path(choice).stem: racer.name
-            for (choice, _), racer in zip(found, racers, strict=True)
-            if isinstance(choice, str | Path) and Path(choice).suffix
-        }
-        return cls(racers, stems)
+        found = [racer for choice in choices for racer in find(choice)]
+        if len(found) == 1 and found[0].own:
+            found = [*find("default"), *found]
+        return cls(resolve_all(found))
 
     @property
     def settings(self) -> list[str]:
@@ -45,7 +37,7 @@ class Field:
     @property
     def names(self) -> dict[str, str]:
         """All that a racer may be called by, with its name."""
-        return {**self.stems, **{racer.name: racer.name for racer in self.racers}}
+        return by_stem(self.racers) | {racer.name: racer.name for racer in self.racers}
 
     def pinned(self, keys: Mapping[str, Any]) -> "Field":
         """Each value, and each range under `tune`, goes to all the racers that have its key.

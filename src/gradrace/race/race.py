@@ -8,7 +8,7 @@ from gradrace.compile.cache import ENGINE, digest
 from gradrace.core.arrays import Integers
 from gradrace.core.threads import cores
 from gradrace.errors import InputError
-from gradrace.optimizers.optimizer import Optimizer
+from gradrace.optimizers.optimizer import Optimizer, by_stem
 from gradrace.race import final
 from gradrace.race.field import Field
 from gradrace.race.final import Entrant
@@ -145,6 +145,7 @@ class Race:
             "targets": targets,
             "threshold_in_doubt": is_unconfirmed and self.conditions.threshold is None,
             "optimizers": racers,
+            "stems": by_stem(self.racers),
             "pins": dict(self.field.pins),
             "left_out": dict(self.field.left_out),
             "notes": [*notes, *self.field.notes, *errors],

@@ -83,6 +83,7 @@ class Manifest(TypedDict, total=False):
     notes: list[str]
     # For a sweep, each optimizer's keys with their values. For a race, its terms and conditions.
     settings: dict[str, Any]
+    stems: dict[str, str]  # of users' files, with the optimizer's name where that differs
 
     # A race
     terms: str

@@ -11,7 +11,7 @@ import pandas as pd
 
 from gradrace.compile.cache import ENGINE, digest
 from gradrace.core.loop import Trace
-from gradrace.optimizers.optimizer import Optimizer
+from gradrace.optimizers.optimizer import Optimizer, by_stem
 from gradrace.results.manifest import Manifest, Request
 from gradrace.results.store import Results, runs_table, stack
 from gradrace.results.summary import lowest_settings
@@ -165,6 +165,7 @@ class Sweep:
             "kind": "sweep",
             "request": self.request(),
             "settings": self.settings(),
+            "stems": by_stem([group.optimizer for group in self.groups]),
             "notes": [note for note in notes if note],
             **self.task.describe(self.groups[0].training.l2),
         }
