@@ -107,11 +107,25 @@ def test_a_report_takes_a_variant_by_its_name_or_its_file(
     assert [set(shown.runs.optimizer) for shown in drawn] == [{COSINE}, {COSINE}]
 
 
-def test_a_rule_without_a_step_size_races(cleveland, quick):
-    @gradrace.optimizer
-    def doubled(f, w):
-        return w - 2 * f.grad(w)
+@gradrace.optimizer
+def doubled(f, w):
+    return w - 2 * f.grad(w)
 
+
+@pytest.mark.parametrize(
+    ("key", "on", "off"), [("warmup", 5, 0), ("schedule", "cosine", "constant")]
+)
+def test_a_rule_without_a_step_size_refuses_what_acts_on_one(cleveland, quick, key, on, off):
+    for command in (gradrace.fit, gradrace.sweep, gradrace.compare):
+        with pytest.raises(ValueError, match=rf"no step size .* doubled\.{key}={off} exempts"):
+            command(cleveland, None, doubled, **{key: on})
+    race = gradrace.compare(
+        cleveland, None, [doubled, "gd"], doubled={key: off}, **{key: on}, **quick
+    )
+    assert race.manifest["optimizers"]["doubled"]["conditions"] == {key: off}
+
+
+def test_a_rule_without_a_step_size_races(cleveland, quick):
     race = gradrace.compare(cleveland, None, [doubled, "gd"], alpha=2, beta=0, **quick)
     ours, theirs = (runs for _, runs in race.runs.groupby("optimizer"))
     assert list(ours.updates_to_threshold) == list(theirs.updates_to_threshold)

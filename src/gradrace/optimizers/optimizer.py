@@ -12,7 +12,15 @@ from gradrace.models.catalog import setting_names
 from gradrace.optimizers.declared import Axes, PerBlock, Start, declare
 from gradrace.optimizers.step import Step
 from gradrace.settings.field import built_in
-from gradrace.settings.keys import OWN_CONDITIONS, Groups, Place, Training, Tunable, check
+from gradrace.settings.keys import (
+    OWN_CONDITIONS,
+    Conditions,
+    Groups,
+    Place,
+    Training,
+    Tunable,
+    check,
+)
 
 Value = float | str  # a batch size may be "full"
 Ranges = Mapping[str, tuple[Value, Value]]
@@ -52,6 +60,19 @@ class Optimizer:
 
     def has(self, key: str) -> bool:
         return key in self.defaults or key in self.conditions
+
+    def require_step_size(self, conditions: Conditions) -> None:
+        """A warm-up and a schedule act on α. Scaling a rule's moves instead would be wrong.
+
+        Its state, or a PyTorch optimizer's own weights, would no longer agree with `w`.
+        """
+        given = [key for key in ("warmup", "schedule") if key in conditions.changes()]
+        if given and "alpha" not in self.defaults:
+            key, off = given[0], getattr(Conditions, given[0])
+            raise InputError(
+                f"{self.name} has no step size alpha for {key} to act on. Give the rule one, or "
+                f"leave {key} unset. In a race, {self.stem or self.name}.{key}={off} exempts it."
+            )
 
     def changed(self, changes: Mapping[str, Any]) -> "Optimizer":
         """With these values, which are fixed unless `changes["tune"]` gives them a range too.

@@ -51,6 +51,8 @@ class Race:
         field = field.suited_to(task)
         terms = choose_terms(task.problem, field.racers, racing)
         conditions = Conditions.pick(vars(racing))
+        for racer in field.racers:
+            racer.require_step_size(replace(conditions, **racer.conditions))
         trivial = task.problem.trivial_loss(conditions.l2)
         if conditions.threshold is not None and conditions.threshold >= trivial:
             raise InputError(

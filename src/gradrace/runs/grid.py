@@ -189,7 +189,8 @@ def _groups(problem: Problem, optimizer: Optimizer, axes: Axes) -> Iterator[Grou
         check_start(problem, shared["init"])
         if shared["score_every"] is None:
             shared["score_every"] = _score_every(problem, shared["steps"], sizes["batch_size"])
-        yield Group(optimizer, Training(**shared), sizes, varied)
+        optimizer.require_step_size(training := Training(**shared))
+        yield Group(optimizer, training, sizes, varied)
 
 
 def check_start(problem: Problem, init: str | tuple[float, ...]) -> None:
