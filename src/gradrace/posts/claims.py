@@ -116,7 +116,7 @@ def _speed_up(e: Evidence) -> Finding:
     question="Why does the first post's Adam never reach a loss of 0.36?",
 )
 def _bug(e: Evidence) -> Finding:
-    optimum = e.studies["timed_adam"].manifest["optimum"]["loss"]
+    optimum = e.optimum("timed_adam")
     settled = e.runs("decayed_alpha").loss <= 0.36
     in_brief = (
         f"The optimum, {optimum:.8f}, is only {0.36 - optimum:.4f} under the threshold. On the "
@@ -144,9 +144,8 @@ def _sampling(e: Evidence) -> Finding:
         f"{e.reached('sampling', sampling='shuffle')} with reshuffled epochs."
     )
     shares = e.runs("sampling").groupby("sampling").reached.mean()
-    return Finding(
-        found, "It matters" if shares.max() - shares.min() > 0.2 else "It matters little"
-    )
+    matters = shares.max() - shares.min() > 0.2
+    return Finding(found, "It matters" if matters else "It matters little")
 
 
 @claim("Newton makes faster early progress than gradient descent", "newton_vs_gd")
@@ -195,15 +194,14 @@ def _sensitivity(e: Evidence) -> Finding:
         f"In 1,000 updates on batches of 16, most seeds come within 0.01 of the optimum {spans}."
     )
     lead, grid_step = decades["adam"] - decades["gd"], np.diff(np.log10(table.alpha[:2]))[0]
-    return Finding(
-        found, "No clear difference" if abs(lead) < 1.5 * grid_step else _holds(lead > 0)
-    )
+    is_clear = abs(lead) >= 1.5 * grid_step
+    return Finding(found, _holds(lead > 0) if is_clear else "No clear difference")
 
 
 @claim("Not dividing the Hessian by n made Newton slow", "newton_vs_gd")
 def _summed_hessian(e: Evidence) -> Finding:
     slow, fast = e.updates("summed_hessian"), e.updates("newton_steps", alpha=0.1)
-    rows = e.studies["summed_hessian"].manifest["data"]["rows"]
+    rows = e.rows("summed_hessian")
     found = f"It equals dividing α by {rows}, and takes {slow:,.0f} updates in place of {fast:g}."
     return Finding(found, _holds(slow > 10 * fast))
 
@@ -224,9 +222,8 @@ def _leak(e: Evidence) -> Finding:
         f"Fitting it on the training rows moves descent's curve by at most {shift['gd']:.0e}, "
         f"and Newton's by {shift['newton']:.0e}."
     )
-    return Finding(
-        found, f"A leak, {'harmless here' if max(shift.values()) < 1e-3 else 'and it shows'}"
-    )
+    is_harmless = max(shift.values()) < 1e-3
+    return Finding(found, "A leak, harmless here" if is_harmless else "A leak, and it shows")
 
 
 @claim(
@@ -238,18 +235,18 @@ def _xor(e: Evidence) -> Finding:
     adam = e.updates("xor", optimizer="adam")
     found = (
         f"The error falls below 0.01 in {e.reached('xor', optimizer='adam')} for Adam (median "
-        f"epoch {adam / 4:g}), and in {e.reached('xor', optimizer='gd')} for descent."
+        f"epoch {adam / e.rows('xor'):g}), and in {e.reached('xor', optimizer='gd')} for descent."
     )
     return Finding(found, _holds(adam < e.updates("xor", optimizer="gd")), in_brief=found)
 
 
 @claim("Second post: its formulas and code are Adam", "xor_adam_vs_gd")
 def _xor_by_epoch(e: Evidence) -> Finding:
-    paper, post = e.updates("xor", optimizer="adam") / 4, e.updates("xor_by_epoch") / 4
+    paper = e.updates("xor", optimizer="adam") / e.rows("xor")
+    post = e.updates("xor_by_epoch") / e.rows("xor_by_epoch")
     found = (
         "The formulas have w where the gradient belongs. The code corrects the bias by epoch, not "
         f"by update, which moves that median from epoch {paper:g} to {post:g}."
     )
-    return Finding(
-        found, f"Not Kingma and Ba's rule, and {'slower' if post > paper else 'no slower'}"
-    )
+    pace = "slower" if post > paper else "no slower"
+    return Finding(found, f"Not Kingma and Ba's rule, and {pace}")

@@ -7,7 +7,7 @@ import pandas as pd
 
 from gradrace.results.stats import median
 from gradrace.results.store import Results
-from gradrace.results.summary import cost
+from gradrace.results.summary import bands, cost
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,16 @@ class Evidence:
         curves = self.studies[study].curves
         chosen = curves[curves.run.isin(self.runs(study, **where).run)]
         return chosen.pivot(index="update", columns="run", values="loss")
+
+    def bands(self, study: str, *keys: str, **where: object) -> pd.DataFrame:
+        """The loss at each update, over the seeds of each optimizer and each value of the keys."""
+        return bands(self.studies[study], self.runs(study, **where), ["optimizer", *keys], "update")
+
+    def optimum(self, study: str) -> float:
+        return self.studies[study].manifest["optimum"]["loss"]
+
+    def rows(self, study: str) -> int:
+        return self.studies[study].manifest["data"]["rows"]
 
     def updates(self, study: str, **where: object) -> float:
         return float(median(cost(self.runs(study, **where), "updates_to_threshold")))

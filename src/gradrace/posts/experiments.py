@@ -1,5 +1,6 @@
 """The studies that a file in conf/experiment/ pins."""
 
+import functools
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -17,24 +18,22 @@ from gradrace.runs.task import Task
 def plan(experiment: Mapping[str, Any], cleveland: Callable[[str], Dataset]) -> dict[str, Sweep]:
     """`cleveland` gives that data for a value of `scale_on`."""
     racers = {name: _optimizer(name, dict(c)) for name, c in experiment["optimizers"].items()}
-    tasks: dict[str, Task] = {}
+
+    @functools.cache  # so that studies on the same problem share its optimum
+    def task_on(data: str, scale_on: str, *hidden: int) -> Task:
+        dataset = cleveland(scale_on) if data == "cleveland" else load(data, scale_on=scale_on)
+        return Task(dataset, hidden=hidden or None)
+
     sweeps = {}
     for name, study in experiment["studies"].items():
-        keys = dict(experiment["common"]) | dict(study)
-        data, scale_on, hidden = (
-            keys.pop("data"),
-            keys.pop("scale_on", "train"),
-            keys.pop("hidden", None),
-        )
-        if (which := repr((data, scale_on, hidden))) not in tasks:
-            dataset = cleveland(scale_on) if data == "cleveland" else load(data, scale_on=scale_on)
-            tasks[which] = Task(dataset, hidden=hidden)
+        keys = {**experiment["common"], **study}
+        task = task_on(keys.pop("data"), keys.pop("scale_on", "train"), *keys.pop("hidden", ()))
         if "within" in keys:
-            keys["threshold"] = tasks[which].optimum(0.0).loss + keys.pop("within")
+            keys["threshold"] = task.optimum(0.0).loss + keys.pop("within")
         axes = {key: _values(value) for key, value in keys.items()}
         axes["seed"] = list(range(*axes.pop("seeds")))
         chosen = axes.pop("optimizer")
-        sweeps[name] = Sweep.plan(tasks[which], [Grid(racers[o], axes=axes) for o in chosen])
+        sweeps[name] = Sweep.plan(task, [Grid(racers[o], axes=axes) for o in chosen])
     return sweeps
 
 

@@ -8,7 +8,6 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from gradrace.posts.evidence import Evidence
-from gradrace.results.summary import bands
 from gradrace.views.figures import marks, scales
 from gradrace.views.figures.chart import Chart, Panel
 from gradrace.views.figures.marks import THRESHOLD, Style, look
@@ -33,8 +32,7 @@ def charts(e: Evidence) -> Charts:
 
 
 def newton_blobs_loss(e: Evidence) -> Chart:
-    blobs = e.studies["blobs"]
-    band = bands(blobs, blobs.runs, ["optimizer"], "update")
+    blobs, band = e.studies["blobs"], e.bands("blobs")
     x, y = scales.linear("Updates", band["update"]), scales.linear(LOSS, [0, band.high.max()])
     panel = Panel(x, y, partial(_draw_bands, band, "update"))
     title = f"Newton's method on the blobs, α = {blobs.runs.alpha[0]:g}"
@@ -64,30 +62,26 @@ def decision_boundary(e: Evidence) -> Chart:
 
 
 def newton_vs_gd(e: Evidence) -> Chart:
-    study = e.studies["newton_vs_gd"]
-    data = bands(study, study.runs, ["optimizer"], "update")
-    optimum = study.manifest["optimum"]["loss"]
+    data, optimum = e.bands("newton_vs_gd"), e.optimum("newton_vs_gd")
 
     def draw(ax: Axes) -> None:
         _draw_bands(data, "update", ax)
         marks.draw_level(ax, optimum)
 
     x, y = scales.linear("Updates", data["update"]), scales.linear(LOSS, data[["low", "high"]])
-    title = f"Newton and descent on Cleveland, α = {study.runs.alpha[0]:g}"
+    title = f"Newton and descent on Cleveland, α = {e.runs('newton_vs_gd').alpha[0]:g}"
     legend = [*_legend(data, NAMES), (f"Optimum {optimum:.4f}", THRESHOLD)]
     return Chart(title, BAND, [Panel(x, y, draw)], legend, data)
 
 
 def adam_vs_sgd(e: Evidence, batch_size: int | str) -> Chart:
     """As published, where "SGD" sees every row, or with true mini-batches."""
-    adam, sgd = e.studies["adam_by_alpha"], e.studies["sgd_by_alpha"]
-    keys = ["optimizer", "alpha"]
-    rival = bands(sgd, e.runs("sgd_by_alpha", batch_size=batch_size), keys, "update")
+    rival = e.bands("sgd_by_alpha", "alpha", batch_size=batch_size)
     if batch_size != "full":
         rival["optimizer"] = "sgd"
-    data = pd.concat([bands(adam, adam.runs, keys, "update"), rival])
+    data = pd.concat([e.bands("adam_by_alpha", "alpha"), rival])
     names = {
-        "adam": f"Adam on batches of {adam.runs.batch_size[0]}",
+        "adam": f"Adam on batches of {e.runs('adam_by_alpha').batch_size[0]}",
         "gd": "“SGD” on all rows, as published",
         "sgd": f"SGD on batches of {batch_size}",
     }
@@ -106,40 +100,36 @@ def adam_noise(e: Evidence) -> Chart:
         "decayed_alpha": ("Batches of 4, α/√t", Style("#E69F00", dashes="--")),
         "full_batch_adam": ("The full batch", Style("#000000", dashes="-.")),
     }
-    post = e.studies["timed_adam"]
-    optimum, threshold = post.manifest["optimum"]["loss"], post.runs.threshold[0]
-    gaps = {}
-    for name in styles:
-        study = e.studies[name]
-        gaps[name] = bands(study, study.runs, ["optimizer"], "update").assign(study=name)
-        gaps[name][["median", "low", "high"]] -= optimum
+    post, optimum = e.runs("timed_adam").iloc[0], e.optimum("timed_adam")
+    gaps = {name: e.bands(name).assign(study=name) for name in styles}
+    for band in gaps.values():
+        band[["median", "low", "high"]] -= optimum
     gaps["decayed_alpha"] = gaps["decayed_alpha"][1:]  # nothing is known before its second score
     data = pd.concat(gaps.values())
 
     def draw(ax: Axes) -> None:
         for name, (_, style) in styles.items():
             marks.draw_band(ax, gaps[name], "update", style)
-        marks.draw_level(ax, threshold - optimum)
+        marks.draw_level(ax, post.threshold - optimum)
 
     x = scales.counts("Updates", data["update"].max())
     y = scales.log("Loss − optimum", data[["low", "high"]])
-    title = f"Noise keeps the post's Adam above {threshold:g}"
-    caption = f"On Cleveland, α = {post.runs.alpha[0]:g}. {BAND} The full batch stops once there."
-    legend = [*styles.values(), (f"A loss of {threshold:g}", THRESHOLD)]
+    title = f"Noise keeps the post's Adam above {post.threshold:g}"
+    caption = f"On Cleveland, α = {post.alpha:g}. {BAND} The full batch stops once there."
+    legend = [*styles.values(), (f"A loss of {post.threshold:g}", THRESHOLD)]
     return Chart(title, caption, [Panel(x, y, draw)], legend, data)
 
 
 def xor_adam_vs_gd(e: Evidence) -> Chart:
-    study = e.studies["xor"]
-    data = bands(study, study.runs, ["optimizer"], "update")
-    data["epoch"] = data["update"] // study.manifest["data"]["rows"]
+    data, alpha = e.bands("xor"), e.runs("xor").alpha[0]
+    data["epoch"] = data["update"] // e.rows("xor")
     x, draw = scales.linear("Epochs", data.epoch), partial(_draw_bands, data, "epoch")
     label, errors = "Half the squared error", data[["low", "high"]]
     panels = [
         Panel(x, scales.linear(label, errors), draw, "Linear scale"),
         Panel(x, scales.log(label, errors, ticks=7), draw, "Log scale"),
     ]
-    title = f"Adam and gradient descent on XOR, α = {study.runs.alpha[0]:g}, from the same weights"
+    title = f"Adam and gradient descent on XOR, α = {alpha:g}, from the same weights"
     return Chart(title, BAND, panels, _legend(data, NAMES), data)
 
 
