@@ -99,9 +99,8 @@ class Tuner:
         # One lucky seed does not put a trial ahead of the leader.
         floor = 1.001 * lead.score if lead.score < math.inf else 0
         scores = np.array([t.score if t.finalist else max(t.score, floor) for t in self.trials])
-        points = self.search.propose(
-            count, self.space.points(tried), scores, self._full_share(lead)
-        )
+        full_share = self._full_share(lead)
+        points = self.search.propose(count, self.space.points(tried), scores, full_share)
         return [Trial(values) for values in self.space.values(points)]
 
     def _full_share(self, lead: Lead) -> float:

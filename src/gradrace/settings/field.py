@@ -1,4 +1,4 @@
-"""The built-in optimizers, and those of them that race unless others are named."""
+"""The names that the key `optimizer` takes. A race's field is the optimizers that run in it."""
 
 import yaml
 

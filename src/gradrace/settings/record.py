@@ -47,7 +47,5 @@ class Record:
 
     def changes(self) -> dict[str, object]:
         """The keys that differ from their defaults."""
-        values = vars(self).items()
-        return {
-            name: value for name, value in values if value not in ([], getattr(type(self), name))
-        }
+        defaults = type(self)  # an empty list, as params.yaml's `drop` is, counts as unset
+        return {k: v for k, v in vars(self).items() if v not in ([], getattr(defaults, k))}

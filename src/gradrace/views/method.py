@@ -153,7 +153,7 @@ def _protocol(race: Results) -> Iterator[str]:
 def _statistics(race: Results) -> list[str]:
     terms = race.manifest["settings"]
     if _is_bootstrapped(race):
-        return [f"Costs are m{intervals(race)[1:]}"]
+        return [f"Costs are {intervals(race).lower()}"]
     if terms["studies"] < FEWEST_STUDIES:
         return [
             "Costs are medians, given with the range of all final runs.",

@@ -10,6 +10,8 @@ from rich.text import Text
 
 from gradrace.results.manifest import Data
 from gradrace.results.store import Results
+from gradrace.results.summary import ADVICE, has_data
+from gradrace.units import significant
 from gradrace.views import tables, text
 
 Block = str | tables.Table
@@ -33,7 +35,7 @@ def audit(data: Data) -> list[Block]:
 def sweep(results: Results) -> list[Block]:
     runs, notes = results.runs, results.manifest["notes"]
     if len(runs) == 1:
-        return [*text.one_run(results), *notes]
+        return [*_one_run(results), *notes]
     diverged = (runs.status == "diverged").sum()
     return [
         f"{len(runs):,} runs: {runs.reached.sum():,} reached the threshold, {diverged:,} diverged.",
@@ -55,6 +57,26 @@ def race(results: Results) -> list[Block]:
         "",
         *manifest["verdict"].values(),
     ]
+
+
+def _one_run(results: Results) -> list[str]:
+    run = results.runs.iloc[0].dropna()
+    named = ("alpha", "beta", "batch_size", "seed") if has_data(results) else ("alpha", "beta")
+    shown = {key: run[key] for key in named if key in run}
+    lines = [
+        f"{run.optimizer} ({text.settings(shown)}): {run.status} after {run.updates:,} updates",
+        f"  Loss {run.get('loss', float('nan')):.6g}",
+    ]
+    if "test_loss" in run:
+        lines.append(f"  Test loss {run.test_loss:.6g}")
+    if "test_accuracy" in run:
+        lines.append(f"  Test accuracy {run.test_accuracy:.1%}")
+    if run.reached:
+        when = f"{run.updates_to_threshold:,} updates ({significant(run.work_to_threshold)} work)"
+        rose = ", but ended above it" if run.loss > run.threshold else ""
+        return [*lines, f"  Threshold {run.threshold:.6g} reached after {when}{rose}"]
+    why = "" if results.manifest["notes"] else f": {run.reason}. To try: {ADVICE[run.reason]}"
+    return [*lines, f"  Threshold {run.threshold:.6g} not reached{why}"]
 
 
 def _table(table: tables.Table) -> str:

@@ -7,8 +7,7 @@ It *arrives* when it also stays there, which is what a race asks.
 from collections.abc import Mapping, Sequence
 
 from gradrace.results.store import Results
-from gradrace.results.summary import ADVICE, has_data, race_advice
-from gradrace.units import significant
+from gradrace.results.summary import has_data, race_advice
 
 NOT_REACHED, NOT_ARRIVED = "not reached", "did not arrive"
 BEST_KNOWN = "best known loss"
@@ -78,24 +77,3 @@ def advice(race: Results) -> list[str]:
         line = f"Missed {'when tuned' if setting == 'tuned' else 'untuned'}, {reason}: {who}."
         lines.append(f"{line} To try: {remedy}" if remedy else line)
     return lines
-
-
-def one_run(results: Results) -> list[str]:
-    run = results.runs.iloc[0].dropna()
-    named = ("alpha", "beta", "batch_size", "seed") if has_data(results) else ("alpha", "beta")
-    keys = [key for key in named if key in run]
-    lines = [
-        f"{run.optimizer} ({', '.join(setting(key, run[key]) for key in keys)}): "
-        f"{run.status} after {run.updates:,} updates",
-        f"  Loss {run.get('loss', float('nan')):.6g}",
-    ]
-    if "test_loss" in run:
-        lines.append(f"  Test loss {run.test_loss:.6g}")
-    if "test_accuracy" in run:
-        lines.append(f"  Test accuracy {run.test_accuracy:.1%}")
-    if run.reached:
-        when = f"{run.updates_to_threshold:,} updates ({significant(run.work_to_threshold)} work)"
-        rose = ", but ended above it" if run.loss > run.threshold else ""
-        return [*lines, f"  Threshold {run.threshold:.6g} reached after {when}{rose}"]
-    why = "" if results.manifest["notes"] else f": {run.reason}. To try: {ADVICE[run.reason]}"
-    return [*lines, f"  Threshold {run.threshold:.6g} not reached{why}"]

@@ -26,23 +26,23 @@ def uncounted_arithmetic(optimizer: Optimizer, shapes: Sequence[Shape]) -> str |
     """The rule is tried with its defaults, and with each setting at both ends of its range."""
     ends = [{key: pair[end] for key, pair in optimizer.tune.items()} for end in (0, 1)]
     settings = [dict(optimizer.defaults) | changed for changed in ({}, *ends)]
-    trials: list[Trial] = []
+    probes: list[Probe] = []
     try:
         # A rule may have been written for the problem's own shapes, and fail on any others.
         for blocks in (WIDE, shapes):
-            if size_of(blocks) < size_of(WIDE) or not any(trial.finished for trial in trials):
-                trials += [Trial(optimizer.step, each, blocks).explore() for each in settings]
+            if size_of(blocks) < size_of(WIDE) or not any(probe.finished for probe in probes):
+                probes += [Probe(optimizer.step, each, blocks).explore() for each in settings]
     except UncountedError as reason:
         return str(reason)
-    if not any(trial.finished for trial in trials):
+    if not any(probe.finished for probe in probes):
         return "it fails on the test problem on which a rule's own arithmetic is counted"
-    if not any(trial.calls for trial in trials):
+    if not any(probe.calls for probe in probes):
         return "it never asks f for anything"
     return None
 
 
 @dataclass
-class Trial:
+class Probe:
     """A few updates on a quadratic whose weights have these shapes."""
 
     step: Step
@@ -61,7 +61,7 @@ class Trial:
         declares_one = any(each.shape == ("weights", "weights") for each in step.state.values())
         self.pays_for_matrix = second_order or declares_one or step.mentions("charge")
 
-    def explore(self) -> "Trial":
+    def explore(self) -> "Probe":
         """Make the updates. Then repeat the first and the last with each branch inverted."""
         arrays = np.zeros(self.step.array_size(ROWS, self.shapes, self.settings))
         states = [(np.zeros((self.step.slabs, self.size)), arrays)]
