@@ -222,7 +222,7 @@ def test_a_copy_of_the_project_notices_an_edit_to_its_own_file(project, shell, t
 def test_a_moved_project_notices_edits_to_the_users_own_rule(project, shell, tmp_path):
     first = shutil.copytree(project, tmp_path / "first")
     files = {
-        "slow rule.yaml": "{rule: halved.py, schedule: cosine}",
+        "slow rule.yaml": "{rule: halved.py, sampling: random}",
         "halved.py": "import gradrace\nfrom share import SHARE\n@gradrace.optimizer\n"
         "def halved(f, w):\n    return w - SHARE * f.grad(w)",
         "share.py": "from deeper import SHARE",
