@@ -31,9 +31,14 @@ def test_the_callers_matrix_is_left_as_it_is(dtype):
     assert (given.data.tolist(), given.indices.tolist()) == ([1, 2, 4, 8], [2, 0, 2, 1])
 
 
+@pytest.mark.parametrize("kind", [sparse.csr_array, sparse.csc_matrix])
+@pytest.mark.parametrize("index", [2, -1])
+def test_an_index_outside_the_matrix_is_named(kind, index):
+    with pytest.raises(InputError, match=r"^The indices .* do not fit its shape \(2, 2\)"):
+        from_arrays(kind(([1.0, 1.0], [0, index], [0, 1, 2]), (2, 2)), [0, 1])
+
+
 def test_bad_entries_are_named():
-    with pytest.raises(InputError, match=r"ind(ex|ices)"):
-        from_arrays(sparse.csr_array(([1.0, 1.0], [0, 7], [0, 1, 2]), (2, 3)), [0, 1])
     with pytest.raises(InputError, match=r"X\[2, 1\] is nan"):
         from_arrays(X, Y).transform(sparse.csr_array(np.where(X == 2, np.nan, X)))
 

@@ -20,7 +20,6 @@ Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 Matrix: TypeAlias = "Floats | csr_array"
 SMALLER = "Use a sample of the rows, or fewer columns."
-USE_LOAD = "gradrace.load(frame, label=...)"
 BLOCK_CELLS = 2**18  # a block of rows this large stays in the cache, and its copies cost little
 
 
@@ -46,13 +45,16 @@ def as_matrix(X: Any) -> Matrix:
             f"X has shape {array.shape}. It needs a row per sample and a column per feature, "
             "at least one of each. For a single feature, pass X.reshape(-1, 1)."
         )
+    if is_sparse(array) and array.dtype.kind in "biuf":
+        return as_csr(array)
     try:
         if array.dtype.kind not in "biufO":
             raise TypeError(f"its type is {array.dtype}")
-        return as_csr(array) if is_sparse(array) else np.ascontiguousarray(array, np.float64)
+        return np.ascontiguousarray(array, np.float64)
     except (TypeError, ValueError) as error:
         raise InputError(
-            f"X must hold real numbers only ({error}). For text columns and gaps, use {USE_LOAD}."
+            f"X must hold real numbers only ({error}). For text columns and gaps, use "
+            "gradrace.load(frame, label=...)."
         ) from error
 
 
@@ -60,8 +62,16 @@ def as_csr(X: Any) -> "csr_array":
     """With sorted indices and no duplicates. It shares X's arrays where they need no change."""
     from scipy.sparse import csr_array
 
-    given = csr_array(X)
-    given.check_format()  # compiled code would follow a bad index out of bounds
+    try:
+        # Compiled code, SciPy's conversions too, would follow a bad index out of bounds.
+        if hasattr(X, "check_format"):
+            type(X)(X).check_format()  # on a view, since the check may replace the arrays
+        given = csr_array(X)
+    except ValueError as error:
+        raise InputError(
+            f"The indices of the sparse matrix X do not fit its shape {X.shape} ({error}). "
+            "Count them from 0, or give a shape that holds them."
+        ) from error
     index = np.int32 if max(given.nnz, *given.shape) < 2**31 else np.int64
     data = np.ascontiguousarray(given.data, np.float64)
     indices, indptr = (np.ascontiguousarray(part, index) for part in (given.indices, given.indptr))
