@@ -5,8 +5,8 @@ from typing import Any
 from gradrace.datasets.dataset import Dataset
 from gradrace.datasets.labels import of_array
 from gradrace.datasets.matrix import as_array, as_matrix, is_sparse
-from gradrace.datasets.names import Numbered
-from gradrace.datasets.phrases import counted, default_names
+from gradrace.datasets.names import DefaultNames
+from gradrace.datasets.phrases import counted
 from gradrace.errors import InputError
 
 
@@ -32,7 +32,7 @@ def from_arrays(X: object, y: object) -> Dataset:
         y=encoded.y,
         X_test=matrix[:0],
         y_test=encoded.y[:0],
-        columns=Numbered(width) if is_sparse(matrix) else names or default_names(width),
+        columns=names or DefaultNames(width),
         audit={"lines": lines},
         classes=encoded.classes,
         label=encoded.label,

@@ -39,8 +39,7 @@ def read_label(table: Table, name: str, mark: str | None, gaps: Sequence[str]) -
 def read_feature(table: Table, name: str, mark: str | None, options: Options) -> Column:
     if column := detect_numbers(table, name, mark, options.gap_values):
         return _judge_numbers(table, column, keeps_counter=is_none(options.drop))
-    text = table.text(name)
-    present = with_nulls(text, GAPS).drop_null()
+    present = with_nulls(table.text(name), GAPS).drop_null()
     if len(present) and matches(present[:1000], DATE).mean() > 0.5:
         return left_out(name, "dates or times")
     distinct = len(pc.unique(present))

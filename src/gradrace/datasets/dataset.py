@@ -15,7 +15,7 @@ from gradrace import files
 from gradrace.datasets import matrix
 from gradrace.datasets.features import Feature, Preparation
 from gradrace.datasets.matrix import Floats, Matrix
-from gradrace.datasets.names import Numbered
+from gradrace.datasets.names import DefaultNames
 from gradrace.datasets.phrases import listed, shown
 from gradrace.datasets.spelling import Notation
 from gradrace.errors import InputError
@@ -106,8 +106,6 @@ class Dataset:
 
     def dense(self) -> "Dataset":
         """With dense rows, for a model that needs them, if they fit in memory."""
-        if not matrix.is_sparse(self.X):
-            return self
         return replace(self, X=matrix.dense(self.X), X_test=matrix.dense(self.X_test))
 
     def arrays(self) -> dict[str, NDArray[Any]]:
@@ -129,11 +127,11 @@ class Dataset:
         """
         from gradrace.datasets import transforming  # it imports pandas and Arrow
 
-        if self.preparation and not self._holds(rows):
+        if self.preparation and not self._is_own_rows(rows):
             return transforming.prepared(rows, self.preparation)
         return transforming.as_given(rows, self.columns, matrix.is_sparse(self.X))
 
-    def _holds(self, rows: object) -> bool:
+    def _is_own_rows(self, rows: object) -> bool:
         return isinstance(rows, np.ndarray) and any(
             np.may_share_memory(rows, own) for own in (self.X, self.X_test)
         )
@@ -175,7 +173,7 @@ def _facts(stored: dict[str, Any]) -> dict[str, Any]:
     """The records and tuples that JSON has turned into objects and lists."""
     columns = stored["columns"]
     facts = stored | {
-        "columns": Numbered(**columns) if isinstance(columns, dict) else tuple(columns),
+        "columns": DefaultNames(**columns) if isinstance(columns, dict) else tuple(columns),
         "hidden": tuple(stored["hidden"]),
         "classes": tuple(stored["classes"]),
         "label": Label(**stored["label"]),

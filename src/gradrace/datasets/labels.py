@@ -18,7 +18,7 @@ from gradrace.datasets.tally import (
     comparable,
     is_measurement,
     lone_classes,
-    strays,
+    slips,
     tally_of,
 )
 from gradrace.errors import InputError
@@ -33,7 +33,7 @@ REGRESSION = "To fit its numbers, give model=least_squares."
 
 
 @dataclass(frozen=True)
-class Labels:
+class EncodedLabel:
     """A label as `Dataset` holds it."""
 
     y: Floats
@@ -63,40 +63,40 @@ class Labels:
         )
 
 
-def of_array(y: NDArray[Any]) -> Labels:
+def of_array(y: NDArray[Any]) -> EncodedLabel:
     """An array is taken as meant, so only what cannot be classes is objected to."""
     remedy = "For classes, pass them as text, or make two, as in y > 0."
     if y.dtype.kind in "biuf":  # the usual cases need no tally, which can cost more than a run
         zeros, ones = np.count_nonzero(y == 0), np.count_nonzero(y == 1)
         if zeros and ones and zeros + ones == len(y):
             zero, one = np.array([0, 1], y.dtype).tolist()
-            return Labels(y.astype(np.float64, copy=False), Label(), ([zero], [one]))
+            return EncodedLabel(y.astype(np.float64, copy=False), Label(), ([zero], [one]))
         if np.isinf(y).any():
             raise InputError(f"y is infinite at index {np.isinf(y).argmax()}. Remove such rows.")
         first = np.unique(y[:100]).astype(np.float64)
         if len(first) > 2 and (first % 1).any() and not np.isnan(y).any():
             objection = f"The label 'y' is a measurement, not classes. {REGRESSION} {remedy}"
-            return Labels(np.ascontiguousarray(y, np.float64), Label(objection=objection))
+            return EncodedLabel(np.ascontiguousarray(y, np.float64), Label(objection=objection))
     tally = tally_of("y", y, np.arange(len(y)))
-    if objection := _one_class(tally) or _not_classes(tally, is_meant=False):
+    if objection := _objection(tally, is_meant=False):
         return _as_measured(tally, objection, remedy if is_measurement(tally) else "")
     return _as_classes(tally, None)
 
 
-def of_file(tally: Tally, positive: object, advice: str = "", asks: bool = True) -> Labels:
+def of_file(tally: Tally, positive: object, advice: str = "", asks: bool = True) -> EncodedLabel:
     """`advice` names other labels. `asks` is whether values that look like slips are doubted."""
-    if objection := _one_class(tally):
-        raise InputError(f"{objection} {advice}".strip())
-    keep_all = "positive=none"
-    if any(map(is_none, tally.values[-FEW_CLASSES:])):  # that would choose the class called none
-        keep_all = as_typed("positive")
     is_meant = positive is not None
-    if is_meant and items(positive) and not (is_none(positive) and keep_all == "positive=none"):
+    objection = _objection(tally, is_meant)
+    if len(tally.values) < 2:
+        raise InputError(f"{objection} {advice}".strip())
+    # Where a class is called none, positive=none chooses it, and an empty list keeps every class.
+    has_none = tally.numbers is None and any(map(is_none, tally.values))
+    keep_all = as_typed("positive") if has_none else "positive=none"
+    if items(positive) and (has_none or not is_none(positive)):
         return _as_classes(tally, positive)
-    objection = _not_classes(tally, is_meant)
-    if not objection and asks and not is_meant and (doubtful := strays(tally)):
+    if not objection and asks and not is_meant and (doubtful := slips(tally)):
         places = listed(map(tally.place, doubtful), 3)
-        objection = f"{tally.found}, where {places} may be a slip and no class. If so, mend it."
+        objection = f"{tally.summary}, where {places} may be a slip and no class. If so, mend it."
     if not objection:
         return _as_classes(tally, None)
     remedies = [_offer_positive(tally), advice]
@@ -105,28 +105,27 @@ def of_file(tally: Tally, positive: object, advice: str = "", asks: bool = True)
     return _as_measured(tally, objection, " ".join(filter(None, remedies)))
 
 
-def _one_class(tally: Tally) -> str:
-    return f"{tally.found} and nothing else. Add a second class." if len(tally.values) < 2 else ""
-
-
-def _not_classes(tally: Tally, is_meant: bool) -> str:
+def _objection(tally: Tally, is_meant: bool) -> str:
+    """Why the values cannot be classes, if so. `is_meant` is whether the user says they are."""
+    if len(tally.values) < 2:
+        return f"{tally.summary} and nothing else. Add a second class."
     if is_measurement(tally) and not is_meant:
-        return f"{tally.found}: a measurement, not classes."
+        return f"{tally.summary}: a measurement, not classes."
     return lone_classes(tally)
 
 
-def _as_measured(tally: Tally, objection: str, remedy: str) -> Labels:
+def _as_measured(tally: Tally, objection: str, remedy: str) -> EncodedLabel:
     """Numbers that are no classes may still suit a model. Words suit none."""
     if tally.numbers is None:
         raise InputError(f"{objection} {remedy}".strip())
     label = Label(tally.name, objection=f"{objection} {REGRESSION} {remedy}".strip())
-    return Labels(tally.numbers[tally.codes], label)
+    return EncodedLabel(tally.numbers[tally.codes], label)
 
 
-def _as_classes(tally: Tally, positive: object) -> Labels:
+def _as_classes(tally: Tally, positive: object) -> EncodedLabel:
     keys = list(map(comparable, tally.values))
     if positive is not None:
-        chosen = _chosen(set(keys), positive, tally.found)
+        chosen = _chosen(set(keys), positive, tally.summary)
         class_of = [int(key in chosen) for key in keys]
     elif len(keys) == 2:
         later = max(keys, key=lambda key: _positivity(key, set(keys)))
@@ -139,7 +138,8 @@ def _as_classes(tally: Tally, positive: object) -> Labels:
     numbers = []
     if positive is None and tally.numbers is not None:
         numbers = tally.numbers[np.argsort(class_of)].tolist()
-    return Labels(np.array(class_of, np.float64)[tally.codes], Label(tally.name, numbers), members)
+    y = np.array(class_of, np.float64)[tally.codes]
+    return EncodedLabel(y, Label(tally.name, numbers), members)
 
 
 def _offer_positive(tally: Tally) -> str:
@@ -157,7 +157,7 @@ def _positivity(key: Key, both: set[Key]) -> tuple[bool, bool, bool, Key]:
     return key not in NEGATIVE, not is_negated, isinstance(key, str), key
 
 
-def _chosen(keys: set[Key], positive: object, found: str) -> set[Key]:
+def _chosen(keys: set[Key], positive: object, summary: str) -> set[Key]:
     wanted = [positive] if comparable(positive) in keys else items(positive)
     chosen: set[Key] = set()
     for item in wanted:
@@ -165,11 +165,11 @@ def _chosen(keys: set[Key], positive: object, found: str) -> set[Key]:
         matches = keys.intersection(spellings)
         # A scale such as [1,2,3,4] may have grades that one file lacks. A word is a typo.
         if not matches and isinstance(comparable(item), str):
-            raise InputError(f"{found}, but no {shown(item)}. Give one of these as positive.")
+            raise InputError(f"{summary}, but no {shown(item)}. Give one of these as positive.")
         chosen |= matches
     if not chosen or chosen == keys:
         raise InputError(
-            f"{found}, and positive={positive} matches {'all' if chosen else 'none'} of them. "
+            f"{summary}, and positive={positive} matches {'all' if chosen else 'none'} of them. "
             "Name the values of one class, and leave those of the other."
         )
     return chosen

@@ -7,7 +7,7 @@ import numpy as np
 
 from gradrace.datasets import audit, labels, matrix
 from gradrace.datasets.dataset import Dataset
-from gradrace.datasets.names import Numbered
+from gradrace.datasets.names import DefaultNames
 from gradrace.datasets.options import Options
 from gradrace.datasets.reading.typed import readable
 from gradrace.datasets.tally import tally_of
@@ -35,7 +35,7 @@ def load_libsvm(name: str, raw: bytes, options: Options) -> Dataset:
     tally = tally_of("y", values.astype(np.int64) if is_whole else values, np.arange(1, rows + 1))
     encoded = labels.of_file(tally, options.positive, asks=False)
 
-    X = matrix.with_bias(matrix.as_matrix(sparse))
+    X = matrix.with_bias(sparse)
     train, test = matrix.split(rows, options.test_size)
     lines = [
         f"Rows: {rows:,} read as LIBSVM, with {sparse.nnz:,} entries.",
@@ -48,7 +48,7 @@ def load_libsvm(name: str, raw: bytes, options: Options) -> Dataset:
         y=encoded.y[train],
         X_test=X[test],
         y_test=encoded.y[test],
-        columns=Numbered(width + 1, has_bias=True),
+        columns=DefaultNames(width + 1, has_bias=True),
         audit={"lines": lines},
         classes=encoded.classes,
         label=encoded.label,

@@ -51,15 +51,15 @@ def load(
         encoding: The text file's encoding. By default, it is detected.
     """
     options = Options(label, positive, drop, missing, test_size, scale_on, gaps, sheet, encoding)
-    if isinstance(data, str) and data in GENERATED:
-        return _generated(data, options)
-    if isinstance(data, str) and data == "cleveland":
+    if not isinstance(data, str | os.PathLike):
+        return _from_frame(data, options)
+    if data == "cleveland":
         return _from_file(cleveland.PACKAGED, options)
-    if isinstance(data, str) and data in builtin.NAMES:
-        return builtin.load_builtin(data, options)
-    if isinstance(data, str | os.PathLike):
-        return _from_file(Path(os.path.expanduser(data)), options)  # noqa: PTH111 (never raises)
-    return _from_frame(data, options)
+    if data in builtin.NAMES:
+        return builtin.load_builtin(str(data), options)
+    if data in GENERATED:
+        return _generated(str(data), options)
+    return _from_file(Path(os.path.expanduser(data)), options)  # noqa: PTH111 (never raises)
 
 
 def _generated(name: str, options: Options) -> Dataset:

@@ -1,4 +1,4 @@
-"""Names for the columns of a sparse matrix, which may be too many to hold."""
+"""Names for columns that have none. A sparse matrix may have too many to hold."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from typing import Any
 
 
 @dataclass(frozen=True)
-class Numbered(Sequence[str]):
+class DefaultNames(Sequence[str]):
     """x1, x2 and so on, each made when it is asked for. It equals the tuple of them."""
 
     width: int
@@ -22,6 +22,6 @@ class Numbered(Sequence[str]):
         return "bias" if self.has_bias and position == self.width - 1 else f"x{position + 1}"
 
     def __eq__(self, other: object) -> bool:
-        if isinstance(other, Numbered):
+        if isinstance(other, DefaultNames):
             return vars(self) == vars(other)
         return isinstance(other, tuple) and len(other) == self.width and other == self[:]

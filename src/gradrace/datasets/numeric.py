@@ -25,7 +25,7 @@ from gradrace.datasets.tally import comparable
 from gradrace.errors import InputError
 
 LARGEST = 1e150  # its square still fits a float
-FEW = 12  # the most values that a scale such as 0, 1, 2, 3+ is taken to have
+FEW_VALUES = 12  # the most values that a scale such as 0, 1, 2, 3+ is taken to have
 QUANTITY = rf"^-?(?P<prefix>{SYMBOL}?) ?{NUMBER} ?(?P<suffix>{SYMBOL}|[\pL°][\pL/]*|)$"
 CODE = r"^[A-Z].*\d{3}|\d{3}[-/]?[A-Z]$"  # such as QX 4100 or 70037B
 
@@ -39,18 +39,17 @@ def detect_numbers(table: Table, name: str, mark: str | None, gaps: Sequence[str
         return _column(table, name, values, gaps, Notation(mark or "."))
     if not is_text(cells):
         return None
-    written = Written(table, name, gaps)
-    if (notation := written.notation(mark)) is None:
+    text = NumericText(table, name, gaps)
+    if (notation := text.notation(mark)) is None:
         return None
-    return _column(table, name, written.numbers(notation), gaps, notation)
+    return _column(table, name, text.numbers(notation), gaps, notation)
 
 
 def read_numbers(table: Table, name: str, gaps: Sequence[str], notation: Notation) -> Column:
     """A column that is known to hold numbers in this notation."""
-    values = None if is_text(table.cells[name]) else plain_numbers(table.cells[name])
-    if values is None:
-        values = Written(table, name, gaps).numbers(notation)
-    return _column(table, name, values, gaps, notation)
+    if table.cells[name].type == pa.float64():
+        return _column(table, name, np.asarray(table.cells[name]), gaps, notation)
+    return _column(table, name, NumericText(table, name, gaps).numbers(notation), gaps, notation)
 
 
 def _column(
@@ -93,14 +92,17 @@ def decimal_mark(table: Table) -> str | None:
     """The mark that the table's first rows prove it to use: 1,5 proves one, and 1,500 none."""
     texts = [c[:1000].cast(pa.large_string()) for c in table.cells.columns if is_text(c)]
     cells = pa.chunked_array([part for text in texts for part in text.chunks], pa.large_string())
-    point, comma = _fits(cells, "."), _fits(cells, ",")
-    proves_point, proves_comma = (point & ~comma).any(), (comma & ~point).any()
-    if proves_point == proves_comma:
-        return None
-    return "." if proves_point else ","
+    marks = list(_proofs(_are_numbers(cells, "."), _are_numbers(cells, ",")))
+    return marks[0] if len(marks) == 1 else None
 
 
-class Written:
+def _proofs(point: Mask, comma: Mask) -> dict[str, Mask]:
+    """Each decimal mark that is proved, with the cells that are numbers only under it."""
+    only = {".": point & ~comma, ",": comma & ~point}
+    return {mark: cells for mark, cells in only.items() if cells.any()}
+
+
+class NumericText:
     """A column of text that may be numbers as people write them. Each distinct cell stands once."""
 
     def __init__(self, table: Table, name: str, gaps: Sequence[str]) -> None:
@@ -113,24 +115,23 @@ class Written:
         """How the numbers are written, or None for a column of categories."""
         unit = self._unit()
         bare = _without_unit(self.tidy, unit)
-        point, comma = _fits(bare, "."), _fits(bare, ",")
+        point, comma = _are_numbers(bare, "."), _are_numbers(bare, ",")
         if not self._is_meant_as_numbers(point | comma):
             return None
-        only_point, only_comma = point & ~comma, comma & ~point
-        if only_point.any() and only_comma.any():
-            rarer = min(only_point, only_comma, key=lambda mask: self.counts[mask].sum())
+        proofs = _proofs(point, comma)
+        if len(proofs) == 2:
+            rarer = min(proofs.values(), key=lambda mask: self.counts[mask].sum())
             raise self._error(rarer, "mixes decimal points and commas", "Use one throughout.")
-        if only_point.any() or only_comma.any():
-            return replace(unit, decimal_mark="." if only_point.any() else ",")
-        if table_mark is None and (doubtful := _doubtful(bare) & (point | comma)).any():
+        mark = next(iter(proofs), table_mark)
+        if mark is None and (doubtful := _doubtful(bare) & (point | comma)).any():
             problem = "has a mark that could be for decimals or thousands"
             remedy = "Save it without thousands separators, or with other than three decimals."
             raise self._error(doubtful, problem, remedy)
-        return replace(unit, decimal_mark=table_mark or ".")
+        return replace(unit, decimal_mark=mark or ".")
 
     def numbers(self, notation: Notation) -> Floats:
         bare = _without_unit(self.tidy, notation)
-        words = ~_fits(bare, notation.decimal_mark) & np.asarray(bare.is_valid())
+        words = ~_are_numbers(bare, notation.decimal_mark) & np.asarray(bare.is_valid())
         if words.any():
             remedy = (
                 f"Make it a number or empty it (such cells: {self.counts[words].sum():,}), "
@@ -152,20 +153,20 @@ class Written:
         unit = max(units, key=units.__getitem__, default=Notation())
         # A few values such as 1st, 2nd and 3rd are categories.
         is_word = unit.suffix.isalpha() and unit.suffix not in SYMBOL
-        return Notation() if is_word and len(self.cells) <= FEW else unit
+        return Notation() if is_word and len(self.cells) <= FEW_VALUES else unit
 
     def _is_meant_as_numbers(self, is_number: Mask) -> bool:
         is_word = ~is_number & np.asarray(self.tidy.is_valid())
         numbers, words = self.counts[is_number], self.counts[is_word]
         if not len(numbers) or not len(words):
             return bool(len(numbers))
-        is_short = len(numbers) + len(words) <= FEW
+        is_short = len(numbers) + len(words) <= FEW_VALUES
         if is_short and words.min() >= max(5, self.counts.sum() / 20):
             return False  # a scale such as 0, 1, 2, 3+
         codes = np.count_nonzero(matches(self.cells, CODE) & is_word)
         if codes > max(1, len(words) / 2) and matches(self.tidy, r"^\d+$")[is_number].all():
             return False  # codes, some of which happen to be all digits
-        return bool(numbers.sum() >= words.sum() or len(numbers) > max(len(words), FEW / 2))
+        return bool(numbers.sum() >= words.sum() or len(numbers) > max(len(words), FEW_VALUES / 2))
 
     def _error(self, faulty: Mask, problem: str, remedy: str) -> InputError:
         index = int(faulty[self.codes].argmax())
@@ -188,7 +189,7 @@ def _tidied(cells: pa.Array) -> pa.Array:
     return pc.utf8_lower(pc.replace_substring(cells, "−", "-"))
 
 
-def _fits(cells: pa.Array, mark: str) -> Mask:
+def _are_numbers(cells: pa.Array, mark: str) -> Mask:
     """Which cells are numbers if this is the decimal mark."""
     return matches(cells, f"^{WITH_DECIMAL[mark]}$")
 

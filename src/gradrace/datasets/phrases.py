@@ -33,7 +33,3 @@ def shown(value: object) -> str:
 def plain(value: object) -> str:
     """A cell as text, with 1.0 as 1."""
     return value if isinstance(value, str) else str(value).removesuffix(".0")
-
-
-def default_names(count: int) -> tuple[str, ...]:
-    return tuple(f"x{j + 1}" for j in range(count))

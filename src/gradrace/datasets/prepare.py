@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from gradrace.datasets import audit, labels, matrix, questions
 from gradrace.datasets.columns import left_out, read_feature, read_label
@@ -90,7 +91,7 @@ def _read_columns(table: Table, options: Options) -> tuple[Table, Column, list[C
     names = [name for name in table.cells.column_names if name not in dropped]
     label = names[-1] if names else ""
     if options.label is not None:
-        label = table.find(options.label, "label")
+        label = table.require(options.label, "label")
     if dropped and label not in names:
         raise InputError("drop includes the label column. Take it off the list.")
     table = replace(without_totals(table, label), dropped=tuple(dropped))
@@ -104,14 +105,14 @@ def _read_columns(table: Table, options: Options) -> tuple[Table, Column, list[C
 
 def _dropped(table: Table, drop: object) -> list[str]:
     """A column's name wins, even if it looks like a list or is "none"."""
-    if isinstance(drop, str) and table.has(drop):
-        return [table.find(drop, "drop")]
-    return [] if is_none(drop) else [table.find(name, "drop") for name in items(drop)]
+    if isinstance(drop, str) and (name := table.find(drop)):
+        return [name]
+    return [] if is_none(drop) else [table.require(name, "drop") for name in items(drop)]
 
 
 def _encode_label(
     table: Table, label: Column, rows: Mask, features: list[Column], positive: object
-) -> labels.Labels:
+) -> labels.EncodedLabel:
     """The labels of these rows, with classes spelled as the user has them."""
     advice = questions.offer_labels(features)
     if not rows.any():
@@ -123,9 +124,9 @@ def _encode_label(
     encoded = labels.of_file(tally, positive, advice)
     if not encoded.members:
         return encoded
-    by_value = np.flatnonzero(rows)[np.argsort(tally.codes, stable=True)]
-    groups = [group[:100] for group in np.split(by_value, tally.counts.cumsum()[:-1])]
-    spelled = dict(zip(tally.values, table.spellings(label.name, groups), strict=True))
+    _, spelling = table.factorized(label.name)
+    commonest = pd.Series(np.bincount(spelling)[spelling])[rows].groupby(tally.codes).idxmax()
+    spelled = dict(zip(tally.values, table.raw(label.name, commonest.to_numpy()), strict=True))
     return replace(encoded, members=tuple([spelled[v] for v in each] for each in encoded.members))
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 
 from gradrace.datasets.features import Column
-from gradrace.datasets.labels import Labels
+from gradrace.datasets.labels import EncodedLabel
 from gradrace.datasets.matrix import Mask
 from gradrace.datasets.options import Options, as_typed, folded
 from gradrace.datasets.phrases import counted, either, listed, plain
@@ -24,7 +24,7 @@ LIKELY_LABEL = re.compile(
     r"y|class|diagnosis|response|result|survived|churn(ed)?"
     r"|(.*[\W_])?(target|label|outcome)s?([\W_].*)?"
 )
-TWO, SEVERAL, MEASURED = range(3)
+TWO, SEVERAL, MEASURED = range(3)  # kinds of label, by how many values they have
 UNKNOWN = {"unknown", "unk", "unlabeled", "unlabelled", "tbd", *NUMERIC_GAPS} - {"none"}
 # -1 is not among them, as clean files use it for "never" and the like.
 GAP_CODES = [
@@ -41,38 +41,38 @@ def check_label(last: Column, features: list[Column], options: Options) -> None:
     has_x = any(folded(column.name) == "x" for column in features)
 
     def is_rival(column: Column) -> bool:
-        rank = _label_rank(column.name)
-        if rank <= _label_rank(last.name):
+        rank = _name_rank(column.name)
+        if rank <= _name_rank(last.name):
             return False
-        if has_x and folded(column.name) == "y" and _breadth(column) == MEASURED:
+        if has_x and folded(column.name) == "y" and _label_kind(column) == MEASURED:
             return False  # a coordinate
-        return rank == 2 or _breadth(column) <= _breadth(last)
+        return rank == 2 or _label_kind(column) <= _label_kind(last)
 
     if not (rivals := list(filter(is_rival, features))):
         return
     cause = f"{rivals[0].name!r} is named like a label, but the last column is {last.name!r}"
-    if _breadth(last) != TWO:
+    if _label_kind(last) != TWO:
         cause += f", which has {counted(len(last.distinct()), 'value')}"
-    if _breadth(last) != MEASURED or not last.levels or options.positive is not None:
+    if _label_kind(last) != MEASURED or not last.levels or options.positive is not None:
         rivals.append(last)
     raise InputError(f"{cause}. Say which column to predict: {_label_keys(rivals)}.")
 
 
 def offer_labels(features: list[Column]) -> str:
     """Advice for a label that is none: the columns that could be, the likeliest first."""
-    candidates = [column for column in features if _breadth(column) != MEASURED]
-    candidates.sort(key=lambda column: (_breadth(column), not column.levels))
+    candidates = [column for column in features if _label_kind(column) != MEASURED]
+    candidates.sort(key=lambda column: (_label_kind(column), not column.levels))
     if not candidates:
         return "To predict another column, give its name as label."
     return f"To predict another column, give its name, as in {_label_keys(candidates[:3])}."
 
 
-def _label_rank(name: str) -> int:
+def _name_rank(name: str) -> int:
     """2 for a name that only a label has, 1 for one that a feature may have too, or else 0."""
     return sum(bool(pattern.fullmatch(folded(name))) for pattern in (SURE_LABEL, LIKELY_LABEL))
 
 
-def _breadth(column: Column) -> int:
+def _label_kind(column: Column) -> int:
     """What kind of label the column would make."""
     if not column.levels and len(np.unique(column.values[:1000])) > FEW_CLASSES + 1:
         return MEASURED  # without sorting a long column
@@ -91,7 +91,7 @@ def check_gaps(table: Table, label: Column, features: list[Column], options: Opt
     if options.gaps is not None:
         return
     found = {column.name: _doubtful_gaps(table, column) for column in features}
-    if _breadth(label) != TWO:
+    if _label_kind(label) != TWO:
         words = label.levels if options.positive is None else ()
         unknown = [word for word in words if folded(word) in UNKNOWN]
         found[label.name] = unknown or _doubtful_gaps(table, label)
@@ -130,7 +130,7 @@ def _doubtful_gaps(table: Table, column: Column) -> list[str]:
 
 def check_dropped(
     table: Table,
-    labels: Labels,
+    labels: EncodedLabel,
     labelled: Mask,
     features: list[Column],
     kept: Mask,
@@ -148,15 +148,15 @@ def check_dropped(
         return
     gaps = {column.name: column.is_gap for column in features}
     fullest_first = sorted(gaps, key=lambda name: gaps[name].sum())
-    rows, sparse = labelled, set()
+    rows, to_drop = labelled, set()
     for name in fullest_first:
         if is_enough(rows & ~gaps[name]):
             rows = rows & ~gaps[name]
         else:
-            sparse.add(name)
+            to_drop.add(name)
     remedies = ["fill the gaps with missing=impute"]
-    if len(sparse) < len(features) and len(sparse) <= 50:
-        key = table.drop_key(*(name for name in gaps if name in sparse))
+    if len(to_drop) < len(features) and len(to_drop) <= 50:
+        key = table.drop_key(*(name for name in gaps if name in to_drop))
         remedies.insert(0, f"leave sparse columns out with {key}")
     if values(kept) > 1:
         remedies.append("accept the loss with missing=drop")

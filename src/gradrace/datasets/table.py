@@ -2,11 +2,9 @@
 
 import difflib
 import unicodedata
-from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,8 +12,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gradrace.datasets.matrix import Mask, Rows
+from gradrace.datasets.names import DefaultNames
 from gradrace.datasets.options import as_typed, folded
-from gradrace.datasets.phrases import default_names, listed, rows_listed
+from gradrace.datasets.phrases import listed, rows_listed
 from gradrace.errors import InputError
 
 
@@ -51,47 +50,43 @@ class Table:
         encoded = self.text(name).fill_null("").combine_chunks().dictionary_encode()
         return encoded.dictionary, np.asarray(encoded.indices)
 
-    def spellings(self, name: str, groups: list[Rows]) -> list[object]:
-        """The commonest cell among each group of positions, as the user has it."""
+    def raw(self, name: str, positions: Rows) -> list[object]:
+        """Some of a column's cells, as the user has them."""
         if self.frame is not None:
             column = self.frame.iloc[:, self.cells.column_names.index(name)]
-            return [_commonest(column.iloc[self.rows[group] - 1].tolist()) for group in groups]
-        cells = [_commonest([self.cells[name][i].as_py() for i in group]) for group in groups]
+            return list(column.iloc[self.rows[positions] - 1].tolist())
+        cells = self.cells[name].take(positions).to_pylist()
         # A file has no types, so its cells are numbers or Booleans if they print the same as such.
         for convert in (int, float, {"True": True, "False": False}.get):
             with suppress(TypeError, ValueError, OverflowError):
                 converted: list[object] = [convert(cell) for cell in cells]
                 if list(map(repr, converted)) == cells:
                     return converted
-        return cells
+        return list(cells)
 
     def drop_key(self, *names: str) -> str:
         """The key that leaves out these columns as well."""
         return as_typed("drop", *self.dropped, *names)
 
-    def has(self, given: object) -> bool:
-        return bool(self._matches(given))
-
-    def find(self, given: object, key: str) -> str:
-        """The column that the user means."""
+    def find(self, given: object) -> str | None:
+        """The column that the user means, if there is one."""
+        if isinstance(given, str) and self.cells.schema.get_field_index(printable(given)) >= 0:
+            return printable(given)
         names: list[str] = self.cells.column_names
-        if found := self._matches(given):
-            return found[0]
+        known = {folded(name): name for name in reversed(names)}  # of two, the first wins
+        if names == [str(j) for j in range(len(names))]:  # pandas' header, which is as good as none
+            known |= zip(DefaultNames(len(names)), names, strict=True)
+        return known.get(folded(given))
+
+    def require(self, given: object, key: str) -> str:
+        if found := self.find(given):
+            return found
+        names = self.cells.column_names
         close = difflib.get_close_matches(str(given), names, n=1)
         hint = f" Did you mean {close[0]!r}?" if close else ""
         guess = [note for note in self.notes if "encoding=" in note]
         choices = " ".join([f"Choose from: {listed(names, 30)}.", *guess])
         raise InputError(f"{key} names {given!r}, which is no column.{hint} {choices}")
-
-    def _matches(self, given: object) -> list[str]:
-        if isinstance(given, str) and self.cells.schema.get_field_index(printable(given)) >= 0:
-            return [printable(given)]
-        names, wanted = self.cells.column_names, folded(given)
-        found = [name for name in names if folded(name) == wanted]
-        if names == [str(j) for j in range(len(names))]:  # pandas' header, which is as good as none
-            aliases = default_names(len(names))
-            found += [name for name, alias in zip(names, aliases, strict=True) if alias == wanted]
-        return found
 
 
 def named(table: Table, header: Iterable[object]) -> Table:
@@ -107,7 +102,7 @@ def named(table: Table, header: Iterable[object]) -> Table:
 
 def numbered(columns: list[pa.ChunkedArray]) -> Table:
     """A table whose columns are x1, x2, ... and whose rows are 1, 2, ..."""
-    cells = pa.table(columns, names=list(default_names(len(columns))))
+    cells = pa.table(columns, names=list(DefaultNames(len(columns))))
     return Table(cells, np.arange(1, len(cells) + 1), np.zeros(len(cells), np.int64))
 
 
@@ -138,8 +133,3 @@ def matches(text: pa.ChunkedArray, pattern: str) -> Mask:
 def at_end(mask: Mask) -> Mask:
     """The part of the mask that runs without a break to the last row."""
     return np.logical_and.accumulate(mask[::-1])[::-1]
-
-
-def _commonest(cells: list[Any]) -> Any:
-    counts = Counter(map(str, cells))
-    return max(cells, key=lambda cell: counts[str(cell)])

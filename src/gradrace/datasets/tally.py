@@ -41,7 +41,7 @@ class Tally:
         return numbers if np.isfinite(numbers).all() else None
 
     @property
-    def found(self) -> str:
+    def summary(self) -> str:
         return f"The label {self.name!r} holds {listed(map(shown, self.values), 10)}"
 
     def place(self, j: int) -> str:
@@ -94,12 +94,12 @@ def lone_classes(tally: Tally) -> str:
     if len(tally.values) <= 2 or not len(lone):
         return ""
     return (
-        f"{tally.found}, with just a single row of {listed(map(tally.place, lone[:3]))}"
+        f"{tally.summary}, with just a single row of {listed(map(tally.place, lone[:3]))}"
         f"{' and others' if len(lone) > 3 else ''}. Mend, merge or drop such rows."
     )
 
 
-def strays(tally: Tally) -> list[int]:
+def slips(tally: Tally) -> list[int]:
     """The values that look like slips beside the others, and not like classes of their own."""
     keys, counts = list(map(comparable, tally.values)), tally.counts
     if not 2 < len(keys) <= 5 * FEW_CLASSES:

@@ -10,7 +10,7 @@ from gradrace.datasets import matrix
 from gradrace.datasets.columns import read_categories
 from gradrace.datasets.features import Column, Feature, Preparation, encode
 from gradrace.datasets.matrix import Floats, Matrix
-from gradrace.datasets.names import Numbered
+from gradrace.datasets.names import DefaultNames
 from gradrace.datasets.numeric import read_numbers
 from gradrace.datasets.phrases import counted, listed
 from gradrace.datasets.reading.typed import read_frame
@@ -30,7 +30,7 @@ def prepared(rows: Any, preparation: Preparation) -> Floats:
     if is_numbered and not (is_known and isinstance(rows, pd.DataFrame)):
         _require_raw(frame, preparation)
         table = named(table, _header(frame.shape[1], preparation))
-    _require_columns([f.name for f in preparation.features if not table.has(f.name)])
+    _require_columns([f.name for f in preparation.features if not table.find(f.name)])
     columns = [_read(table, feature, preparation) for feature in preparation.features]
     X = encode(preparation.features, columns, np.arange(len(frame)))
     return (X - preparation.mean) / preparation.scale
@@ -38,8 +38,8 @@ def prepared(rows: Any, preparation: Preparation) -> Floats:
 
 def as_given(rows: object, columns: Sequence[str], is_sparse: bool) -> Matrix:
     """Rows for a matrix with these columns, which had no names but a bias's, or the user's own."""
-    adds_bias = columns == Numbered(len(columns), has_bias=True)
-    if isinstance(rows, pd.DataFrame) and not adds_bias and columns != Numbered(len(columns)):
+    adds_bias = columns == DefaultNames(len(columns), has_bias=True)
+    if isinstance(rows, pd.DataFrame) and not adds_bias and columns != DefaultNames(len(columns)):
         frame = rows.rename(columns=str)
         _require_columns([name for name in columns if name not in frame])
         rows = frame if tuple(frame) == columns else frame[list(columns)]
@@ -79,7 +79,7 @@ def _require_columns(absent: list[str]) -> None:
 
 
 def _read(table: Table, feature: Feature, preparation: Preparation) -> Column:
-    name, gaps = table.find(feature.name, "training"), preparation.gaps
+    name, gaps = table.require(feature.name, "training"), preparation.gaps
     if feature.levels:
         column = read_categories(table, name, gaps, na_is_level="NA" in feature.levels)
     else:

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from pyarrow.csv import ConvertOptions, InvalidRow, ParseOptions, ReadOptions, read_csv
 
 from gradrace.datasets.matrix import check_cells
-from gradrace.datasets.phrases import default_names
+from gradrace.datasets.names import DefaultNames
 from gradrace.datasets.spelling import NUMBER
 from gradrace.datasets.table import Table, matches, numbered
 from gradrace.errors import InputError
@@ -31,18 +31,18 @@ NOT_A_TABLE = (
 
 def read_delimited(text: bytes) -> Table:
     """`text` is UTF-8."""
-    sample = b"\n".join(text[: 2**22].splitlines()[:400]).decode(errors="ignore").encode()
-    separators = [separator for separator in SEPARATORS if separator.encode() in sample]
-    quotes = ['"', "'"] if b"'" in sample and b'"' not in text else ['"']
-    escapes = [False, "\\"] if b'\\"' in sample else [False]
+    head = b"\n".join(text[: 2**22].splitlines()[:400]).decode(errors="ignore").encode()
+    separators = [separator for separator in SEPARATORS if separator.encode() in head]
+    quotes = ['"', "'"] if b"'" in head and b'"' not in text else ['"']
+    escapes = [False, "\\"] if b'\\"' in head else [False]
     dialects = [
         ParseOptions(delimiter=separator, quote_char=quote, escape_char=escape, **KEEP_LINES)
         for separator, quote, escape in product(separators, quotes, escapes)
     ]
-    fits = [_fit(sample, dialect) for dialect in dialects]
-    if not any(score for score, _ in fits):
+    scored = [_score_and_width(head, dialect) for dialect in dialects]
+    if not any(score for score, _ in scored):
         raise InputError(NOT_A_TABLE)
-    dialect, (_, width) = max(zip(dialects, fits, strict=True), key=lambda pair: pair[1][0])
+    dialect, (_, width) = max(zip(dialects, scored, strict=True), key=lambda pair: pair[1][0])
     lines = (text.count(b"\n") or text.count(b"\r")) + 1
     check_cells(lines, width)
     cells, misfits = _split(_without_padding(text, dialect), dialect, width)
@@ -52,17 +52,17 @@ def read_delimited(text: bytes) -> Table:
     return grid
 
 
-def _fit(sample: bytes, dialect: ParseOptions) -> tuple[float, int]:
+def _score_and_width(head: bytes, dialect: ParseOptions) -> tuple[float, int]:
     """A score and the commonest width. A row that wide scores 1, or 2 if its cells look whole."""
     # Tabs are seldom part of a cell, so another separator has to do clearly better than they do.
-    weight = 0.7 if dialect.delimiter != "\t" and b"\t" in sample else 1.0
-    sample = _without_padding(sample, dialect)
-    _, rows = _split(sample, dialect, width=1)
+    weight = 0.7 if dialect.delimiter != "\t" and b"\t" in head else 1.0
+    head = _without_padding(head, dialect)
+    _, rows = _split(head, dialect, width=1)
     widths = Counter(row.actual_columns for row in rows)
     if not widths:
         return 0, 1
     width = max(widths, key=lambda width: (widths[width], width))
-    cells, _ = _split(sample, dialect, width)
+    cells, _ = _split(head, dialect, width)
     flat = pa.chunked_array([chunk for column in cells.columns for chunk in column.chunks])
     flat = pc.ascii_trim_whitespace(flat)
     is_number = matches(flat, f"^{NUMBER}$") & ~matches(flat, ",$")
@@ -96,7 +96,7 @@ def _split(text: bytes, dialect: ParseOptions, width: int) -> tuple[pa.Table, li
         return "skip"
 
     dialect.invalid_row_handler = set_aside
-    names = default_names(width)
+    names = list(DefaultNames(width))
     # Arrow numbers the rows that it sets aside only when it reads on one thread.
     reading = ReadOptions(column_names=names, use_threads=False, block_size=2**22)
     as_text = ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False)

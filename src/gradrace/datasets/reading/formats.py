@@ -23,7 +23,7 @@ from gradrace.errors import InputError
 UNICODE = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 WINDOWS = ["cp1252", "cp1251", "cp932", "gb18030", "cp949"]
 detect = partial(chardet.detect, include_encodings=UNICODE + WINDOWS, compat_names=False)
-ARFF = re.compile(rb"(?i)(?:\xef\xbb\xbf)?(?:\s|%[^\r\n]*+)*+@relation\s")
+ARFF = re.compile(rb"(?i)(?:\s|%[^\r\n]*+)*+@relation\s")
 
 
 def read_bytes(path: Path) -> bytes:
@@ -51,14 +51,14 @@ def read_table(raw: bytes, options: Options) -> Table:
         raise InputError("The file is empty. Save or export the table again.")
     encoding = options.encoding or detect(raw, max_bytes=len(raw))["encoding"] or "utf-8"
     try:
-        text = raw.decode(encoding).encode()
+        text = raw.decode(encoding).removeprefix("\ufeff").encode()
     except (LookupError, ValueError) as error:
         raise InputError(
             f"The file cannot be read as {encoding} text ({error}). Name its encoding, as in "
             "encoding=cp1252, or save the table as CSV in UTF-8, xlsx or Parquet."
         ) from error
     if ARFF.match(text):
-        table = typed.read_arff(text.decode("utf-8-sig"))
+        table = typed.read_arff(text.decode())
     else:
         table = find_table(read_delimited(text), options.label)
     if options.encoding or encoding in UNICODE:

@@ -13,7 +13,7 @@ from gradrace.datasets.spelling import is_number
 from gradrace.datasets.table import Table, at_end, matches, named
 from gradrace.errors import InputError
 
-SAMPLE = 200  # rows that decide what a column usually holds
+WINDOW = 200  # rows that decide what a column usually holds
 COMMENT = "^#( |$)"
 FOOTNOTE = r"^\pL+:( |$)"  # as in Source: a survey, 2020
 
@@ -69,14 +69,14 @@ def _is_title(row: list[str]) -> bool:
 
 def _find_header(table: Table, label: object) -> tuple[int | None, int]:
     """The positions of the header, if there is one, and of the first sample."""
-    top, is_ragged = _rows(table.cells[:SAMPLE]), table.ragged > 0
+    top, is_ragged = _rows(table.cells[:WINDOW]), table.ragged > 0
     # A last column that is mostly empty, such as remarks, says nothing about titles.
     usual = [2 * sum(map(bool, column)) >= len(top) for column in zip(*top, strict=True)]
     width = max((j + 1 for j, flag in enumerate(usual) if flag), default=len(usual))
     full = [i for i, row in enumerate(top) if not _is_title(row[:width])]
     if (first := next((i for i in full if not is_ragged[i]), None)) is None:
         return None, 0
-    bottom = _rows(table.cells[SAMPLE:][-SAMPLE:])  # a sorted table has its other class here
+    bottom = _rows(table.cells[WINDOW:][-WINDOW:])  # a sorted table has its other class here
 
     def below(i: int) -> list[list[str]]:
         return [top[k] for k in full if k > i] + bottom
@@ -99,7 +99,7 @@ def _find_header(table: Table, label: object) -> tuple[int | None, int]:
 
 def _under_header(table: Table) -> Table:
     """The other rows under the first one's names, less the copies that joining files leaves."""
-    header, *below = _rows(table.cells[:SAMPLE])
+    header, *below = _rows(table.cells[:WINDOW])
     names = [header[0].removeprefix("# "), *header[1:]]  # as np.savetxt writes it
     if count := table.ragged[0]:  # R leaves out the name of its row names
         first = [row[0] for row in below]
@@ -108,7 +108,7 @@ def _under_header(table: Table) -> Table:
         names = ["", *names[:-1]]
         if count != len(names) - 1 or not are_names or any(map(is_number, names)):
             return table  # to be refused like any row that does not fit
-    table = table.without(np.arange(len(table.rows)) == 0)
+    table = table.without(table.rows == table.rows[0])
     is_copy = np.array(pc.equal(table.cells[0], header[0]), dtype=bool)
     is_copy[is_copy] = [row == header for row in _rows(table.cells.filter(is_copy))]
     return named(table.without(is_copy, "the header again"), names)

@@ -13,17 +13,17 @@ from gradrace.datasets.spelling import is_number
 from gradrace.datasets.table import Table, at_end, is_text, matches
 from gradrace.datasets.tally import FEW_CLASSES
 
-CERTAIN = "(?i)^(grand |sub-?)totals?:?$"
+SURE_TOTAL = "(?i)^(grand |sub-?)totals?:?$"
 TOTAL = "(?i)^(totals?( .*)?|totale|totaal|sum|summe|somme|suma|gesamt|итого|合计|合計):?$"
 # Most of these can be categories too, as in poor, average and good.
-SUMMARY = f"{CERTAIN}|{TOTAL}|^(mean|average|avg|median|min|max|count|std|all|overall):?$"
+SUMMARY = f"{SURE_TOTAL}|{TOTAL}|^(mean|average|avg|median|min|max|count|std|all|overall):?$"
 
 
 def without_totals(table: Table, label: str) -> Table:
     table = table.without(_called_totals(table, label), "totals or other summaries")
-    is_sum = np.arange(len(table.rows)) == len(table.rows) - 1
-    is_sum &= sum(islice(_sums_in_last_row(table), 5)) >= 2
-    return table.without(is_sum, "the sum of the rows above")
+    if sum(islice(_sums_in_last_row(table), 5)) < 2:
+        return table
+    return table.without(table.rows == table.rows[-1], "the sum of the rows above")
 
 
 def _called_totals(table: Table, label: str) -> Mask:
@@ -44,7 +44,7 @@ def _called_totals(table: Table, label: str) -> Mask:
             tells = len(pc.unique(labels)) <= FEW_CLASSES or (called == at_end(called)).all()
             found |= called & is_new & tells & (called.sum() <= max(1, len(called) // 10))
             found[-1] |= called.sum() == 1 and matches(column, TOTAL)[-1]
-        found |= matches(column, CERTAIN)
+        found |= matches(column, SURE_TOTAL)
     return found
 
 

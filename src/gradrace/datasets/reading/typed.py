@@ -12,8 +12,9 @@ import pandas as pd
 import pyarrow as pa
 
 from gradrace.datasets.matrix import check_cells
+from gradrace.datasets.names import DefaultNames
 from gradrace.datasets.options import as_typed, folded
-from gradrace.datasets.phrases import default_names, either, listed
+from gradrace.datasets.phrases import either, listed
 from gradrace.datasets.table import Table, named, numbered
 from gradrace.errors import InputError
 
@@ -40,12 +41,12 @@ def read_frame(frame: pd.DataFrame) -> Table:
     return replace(named(numbered(columns), frame.columns), frame=frame)
 
 
-def _from_series(column: pd.Series) -> pa.ChunkedArray:
+def _from_series(column: pd.Series) -> pa.Array:
     if column.dtype.kind in "iuf":
-        return pa.chunked_array([column.to_numpy("float64", na_value=float("nan"))])
+        return pa.array(column.to_numpy("float64", na_value=np.nan))
     try:
         # An object column may mix numbers and words, which only text can hold.
-        text = pa.table({"text": column.astype("string")})["text"]
+        text = pa.array(column.astype("string"))
     except (TypeError, ValueError) as error:
         raise InputError(f"Column {column.name!r} is neither numbers nor text: {error}") from error
     return text.dictionary_encode() if column.dtype == "category" else text
@@ -95,7 +96,7 @@ def read_npz(raw: bytes, label: object) -> Table:
             keys = either(as_typed("label", name) for name, _ in chosen)
             raise InputError(f"Several arrays could be the label. Give {keys}.")
         X = matrices.pop()
-        columns = [*zip(default_names(X.shape[1]), X.T, strict=True), *chosen]
+        columns = [*zip(DefaultNames(X.shape[1]), X.T, strict=True), *chosen]
     if matrices or len({len(array) for _, array in columns}) != 1:
         shapes = listed(f"{name} {array.shape}" for name, array in arrays.items())
         raise InputError(f"The arrays are {shapes}. Save one matrix: numpy.savez(path, X=X, y=y).")

@@ -30,8 +30,7 @@ def read_workbook(raw: bytes, wanted: object) -> Table:
             end = left + 1 if isinstance(value, str) else min(right + 1, len(rows[top]))
             for row in rows[top : bottom + 1]:
                 row[left:end] = [value] * (end - left)
-    columns = [[plain(cell) for cell in column] for column in zip(*rows, strict=True)]
-    grid = numbered([pa.chunked_array([column]) for column in columns])
+    grid = numbered([pa.array(map(plain, column)) for column in zip(*rows, strict=True)])
     return grid.noting(f"Read the sheet {shown(name)}.") if len(book.sheet_names) > 1 else grid
 
 
