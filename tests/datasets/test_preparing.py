@@ -257,6 +257,12 @@ def test_gaps_names_further_values(read):
     assert "Gaps: x (1), c (1)." in audit(data)
 
 
+def test_an_iterator_serves_as_a_list(read):
+    text = table(a=[-9, 50, 60, 70, 55, 65], b=[1, -9, 2, 3, 4, 5])
+    assert len(read(text, gaps=iter([-9])).y) == 4
+    assert "age" not in load(drop=iter(["age"])).columns
+
+
 def test_repeated_rows_are_counted(read):
     data = read(table(x=[*range(10)] * 3), test_size=0.5)
     train, test = split(30, 0.5)

@@ -1,7 +1,7 @@
 """Each check takes a key's name and what the user gave, and returns it in its plain form."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any
@@ -83,8 +83,8 @@ def text(_: str, value: object) -> str:
 
 
 def anything(_: str, value: object) -> object:
-    """For a value that only the data can judge."""
-    return value
+    """For a value that only the data can judge. An iterator would be empty at its second use."""
+    return list(value) if isinstance(value, Iterator) else value
 
 
 def _plain(value: object) -> object:
