@@ -6,7 +6,9 @@ watch only the notes that bear on them.
 
 import ast
 import json
+import site
 from collections.abc import Iterator
+from importlib.util import find_spec
 from pathlib import Path
 
 import yaml
@@ -27,7 +29,7 @@ def sources(config: Config, at: Layout) -> None:
     for name in config.pipeline.optimizers:
         config.command.options(Override("optimizer", name))  # refuses an unknown name
         note = at.data / f"sources/optimizer/{place_of(name)}.json"
-        _note(note, [] if is_class_name(name) else [_file(name, Path())], watched)
+        _note(note, _files(name, Path()), watched)
 
 
 def _note(note: Path, files: list[Path], watched: Path) -> None:
@@ -47,15 +49,29 @@ def _note(note: Path, files: list[Path], watched: Path) -> None:
     write_text(note, json.dumps({file.as_posix(): sha256(file) for file in files}, indent=2))
 
 
-def _file(name: str, folder: Path) -> Path:
-    return folder / name if name.endswith(FILES) else BUILT_IN / f"{name}.yaml"
+def _files(name: str, folder: Path) -> list[Path]:
+    if is_class_name(name):
+        _require_installed(name)
+        return []
+    return [folder / name if name.endswith(FILES) else BUILT_IN / f"{name}.yaml"]
+
+
+def _require_installed(class_name: str) -> None:
+    """Nothing is imported. If there is no such module at all, training will say so."""
+    if spec := find_spec(class_name.partition(".")[0]):
+        place, *_ = spec.submodule_search_locations or [str(spec.origin)]
+        if not place.startswith((*site.getsitepackages(), site.getusersitepackages())):
+            raise InputError(
+                f"DVC would not notice an edit to {class_name}, which is not installed. End its "
+                "file with `mine = gradrace.torch_optimizer(YourClass)`, and give that file's path."
+            )
 
 
 def _built_on(variant: Path) -> Iterator[Path]:
     """The files that its `rule` and Hydra's `defaults` name."""
     if isinstance(config := yaml.safe_load(variant.read_bytes()), dict):
-        names = [config.get("rule"), *(config.get("defaults") or [])]
-        yield from filter(Path.is_file, (_file(str(name), variant.parent) for name in names))
+        for name in (config.get("rule"), *(config.get("defaults") or [])):
+            yield from filter(Path.is_file, _files(str(name), variant.parent))
 
 
 def _imported(script: Path, files: list[Path]) -> Iterator[Path]:
