@@ -39,8 +39,7 @@ class Comparison(Results):
     @property
     def winner(self) -> str | None:
         """The racer that needs clearly the least work, if there is one."""
-        winner: str | None = self.manifest["winner"]
-        return winner
+        return self.manifest["winner"]
 
     @property
     def ranking(self) -> pd.DataFrame:
