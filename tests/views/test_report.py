@@ -87,7 +87,7 @@ def test_a_chosen_few_are_judged_as_if_they_had_raced_alone(cli, race_folder, cl
 def test_a_name_with_a_comma_is_offered_as_it_must_be_typed(cli, tmp_path):
     (tmp_path / "slow.yaml").write_text("name: Adam, slow\nrule: adam")
     cli("train", "optimizer=slow.yaml", "steps=20", "out=all")
-    offered = cli("report", "all", "optimizer=slow", fails=True).split("Choose from: ")[1]
+    offered = cli("report", "all", "optimizer=other", fails=True).split("Choose from: ")[1]
     assert "Report: " in cli("report", "all", f"optimizer={offered.strip().removesuffix('.')}")
 
 

@@ -70,7 +70,7 @@ def _stored_names(typed: list[str], folder: Path) -> list[str]:
     for word in typed:
         key = Path(word).stem if word.endswith(FILES) and word not in known else word
         if key not in known:
-            raise unknown("optimizer for this report", word, known)
+            raise unknown("optimizer for this report", word, stored)
         names.append(known[key])
     return list(dict.fromkeys(names))
 
