@@ -8,7 +8,6 @@ from typing import Any
 
 from gradrace.compile.shipping import by_value
 from gradrace.errors import InputError, unknown
-from gradrace.models.catalog import setting_names
 from gradrace.optimizers.declared import Axes, PerBlock, Start, declare
 from gradrace.optimizers.step import Step
 from gradrace.settings.field import built_in
@@ -127,6 +126,8 @@ def define(
 
 def reserved() -> set[str]:
     """A setting is a key and a column of runs.csv, so it can take the name of no other."""
+    from gradrace.models.catalog import setting_names  # slow to import, and drawing needs none
+
     keys = {*Training.declared(), *Groups.declared(), *Place.declared(), *setting_names()}
     return keys - {*Tunable.declared()} | {"tune", "run", "status", "loss", "work"}
 
