@@ -14,6 +14,7 @@ import gradrace
 from gradrace.results.summary import bands
 from gradrace.views.figures import pictures, sweeps, tuning
 from gradrace.views.figures import race as race_figures
+from gradrace.views.figures.sheet import lay_out
 
 pytestmark = pytest.mark.xdist_group("views")
 
@@ -51,8 +52,9 @@ def test_no_text_overlaps_other_text_or_leaves_the_sheet(race):
     race.manifest["data"]["name"] = "a_rather_long_name_for_a_file_" * 5
     crowded = race_figures.charts(with_a_long_name_and_a_miss(race))["race_bars"]
     charts = {**race_figures.charts(race), "crowded": crowded}
-    for stem, picture in pictures.render_all(charts, []).items():
-        figure = picture.sheet.figure
+    for stem, make in charts.items():
+        with pictures.paper_style():
+            figure = lay_out(make()).figure
         renderer = FigureCanvasAgg(figure).get_renderer()
         shown = [*figure.artists, *(text for ax in figure.axes for text in ax.texts)]
         texts = [text for text in shown if isinstance(text, Text) and text.get_text()]

@@ -28,6 +28,12 @@ class SweepResults(Results):
         return table_html(tables.settings(self, terminal.SHOWN), lines)
 
 
+def write_figures(sweep: Results, folder: Path) -> None:
+    from gradrace.views.report import write_sweep_figures
+
+    write_sweep_figures(sweep, folder)
+
+
 class Comparison(Results):
     """A race's tables, which docs/results.md describes."""
 

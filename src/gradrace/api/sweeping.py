@@ -1,16 +1,20 @@
 """A grid of runs."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from gradrace.api.displaying import SweepResults
+from gradrace.api.displaying import SweepResults, write_figures
 from gradrace.api.inputs import task_for, values_of
 from gradrace.optimizers.catalog import resolve_all
 from gradrace.results.folder import claim
 from gradrace.runs.grid import Grid
 from gradrace.runs.runner import running
 from gradrace.runs.sweep import Sweep
+from gradrace.views import aside
 from gradrace.views.progress import progress_bar
+
+COPIED = 2**22  # points of curves up to which another process may get a copy to draw
 
 
 def sweep(
@@ -37,13 +41,13 @@ def run_sweep(plan: Sweep, out: Path | None, cluster: str | None) -> SweepResult
 
     if out is None:
         return train(None)
-    from gradrace.views.report import write_sweep_figures  # Matplotlib is slow to import
-
     with claim(out, plan.request()) as folder:
         if folder.finished:
             return SweepResults(folder.finished.manifest, folder.finished.tables)
         results = train(folder.chunks)
+        draw = partial(write_figures, results, out)
+        drawn = aside.start(draw) if len(results.curves) <= COPIED else draw
         folder.write(results)
         folder.drop_chunks()
-        write_sweep_figures(results, out)
+        drawn()
     return results

@@ -23,14 +23,19 @@ def main(arguments: list[str] | None = None) -> None:
     with plain_errors():
         if command not in COMMANDS:
             raise unknown("command", command, COMMANDS)
+        from gradrace.views import aside  # a stage must not depend on it
+
+        if command == "train":
+            aside.prepare("gradrace.views.report")
         importlib.import_module(f"gradrace.cli.{command}").main(rest)
 
 
 @contextlib.contextmanager
 def plain_errors() -> Iterator[None]:
     """Around a whole command. What the user can mend ends in one message, with no traceback."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its threads would start only to be stopped
     # Imports make many objects that never die. Scanning them would take a third of a short run.
-    gc.set_threshold(200_000)
+    gc.set_threshold(1_000_000)
     atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):  # on Windows, a pipe's own encoding has no α
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")

@@ -11,7 +11,7 @@ from gradrace.results.store import Results
 from gradrace.views import latex
 from gradrace.views.figures import pictures, scales, sweeps
 from gradrace.views.figures import race as race_figures
-from gradrace.views.figures.pictures import FILES, PAGE, Charts, Picture, Pictures
+from gradrace.views.figures.pictures import EVERY_FORMAT, PAGE, Charts, Picture, Pictures
 
 NAME = "report.html"
 SIGNATURE = '<meta name="generator" content="gradrace">'
@@ -72,8 +72,11 @@ def write_ranking(race: Results, folder: Path) -> None:
 
 def draw(charts: Charts, folder: Path) -> Pictures:
     """Into the folder's figures/, and ready for its page."""
+    return save(pictures.render_all(charts, EVERY_FORMAT), folder)
+
+
+def save(drawn: Pictures, folder: Path) -> Pictures:
     require_ours(folder / NAME)
-    drawn = pictures.render_all(charts, (*FILES, *PAGE))
     for stem in OCCASIONAL:
         pictures.remove(stem, folder)
     pictures.save_all(drawn, folder)

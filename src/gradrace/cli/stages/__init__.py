@@ -1,7 +1,6 @@
 """The pipeline's stages, which DVC and `gradrace reproduce` both run."""
 
 import importlib
-import os
 import sys
 
 from gradrace.cli.main import plain_errors
@@ -23,8 +22,11 @@ MODULES = {
 def main() -> None:
     """Run one stage in the current folder: `python -m src.stage train adam`."""
     name, *optimizer = sys.argv[1:]
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its threads would start only to be stopped
     with plain_errors():
+        if name == "plot":
+            from gradrace.views import aside
+
+            aside.prepare(f"{__name__}.drawing")
         from gradrace.cli.config import configure
         from gradrace.cli.stages.layout import CHECKOUT
         from gradrace.cli.stages.tracking import require_tracked

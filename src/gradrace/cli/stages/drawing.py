@@ -1,6 +1,6 @@
 """The last stage: figures, claims and the report, from what the other stages stored."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING, cast
 from gradrace.cli.stages.layout import POSTS, SKIPPED, SWEEPS, Layout, place_of
 from gradrace.posts import figures as post_figures
 from gradrace.posts import report as post_report
-from gradrace.posts.claims import check_claims
+from gradrace.posts.claims import Claim, Finding, check_claims
 from gradrace.posts.evidence import Evidence
 from gradrace.race.ranking import judge
 from gradrace.results.manifest import Manifest, Request
 from gradrace.results.store import Results, read
-from gradrace.views import report, text
+from gradrace.views import aside, report, text
 from gradrace.views.figures import race as race_figures
 from gradrace.views.figures import sweeps
-from gradrace.views.figures.pictures import Charts
+from gradrace.views.figures.pictures import EVERY_FORMAT, Charts, Pictures, render_all
 
 if TYPE_CHECKING:
     from gradrace.cli.config import Config
@@ -34,16 +34,21 @@ def finish(at: Layout, optimizers: Sequence[str], command: str, request: Request
 
 
 def draw(folder: Path, optimizers: Sequence[str], command: str, out: Path) -> None:
-    evidence, race = _read_posts(folder), read_race(folder, command)
-    findings = check_claims(evidence)
+    others = aside.start(partial(_posts_and_sweeps, folder, optimizers))
+    race = read_race(folder, command)
     report.write_ranking(race, out)
+    of_race = render_all(race_figures.charts(race), EVERY_FORMAT)
+    findings, of_others = others()
     post_report.write_claims(findings, out)
-    charts = {
-        **post_figures.charts(evidence),
-        **race_figures.charts(race),
-        **_sweep_charts(folder, optimizers),
-    }
-    post_report.write_page(findings, race, report.draw(charts, out), out)
+    post_report.write_page(findings, race, report.save({**of_others, **of_race}, out), out)
+
+
+def _posts_and_sweeps(
+    folder: Path, optimizers: Sequence[str]
+) -> tuple[Mapping[Claim, Finding], Pictures]:
+    evidence = _read_posts(folder)
+    charts = {**post_figures.charts(evidence), **_sweep_charts(folder, optimizers)}
+    return check_claims(evidence), render_all(charts, EVERY_FORMAT)
 
 
 def read_race(folder: Path, command: str) -> Results:

@@ -22,7 +22,7 @@ class Inline:
 def cut(picture: Picture, name: str) -> Inline:
     """`name` sets its ids apart from those of the page's other pictures."""
     prefix = f"f{zlib.crc32(name.encode()):x}-"
-    root, sheet = ElementTree.fromstring(picture.files["svg"]), picture.sheet
+    root = ElementTree.fromstring(picture.files["svg"])
     for element in root.iter():  # HTML has no namespaces
         element.tag = _local(element.tag)
         element.attrib = {_local(key): value for key, value in element.attrib.items()}
@@ -35,19 +35,18 @@ def cut(picture: Picture, name: str) -> Inline:
             shared.extend(child for child in definitions if child.tag != "style")
             parent.remove(definitions)
     groups = {group.attrib.pop("id", ""): group for group in root.iter("g")}
-    height = 72 * sheet.figure.get_figheight()
 
     def cropped(piece: Piece) -> Markup:
         box = piece.box
-        view = f"{box.x0:.2f} {height - box.y1:.2f} {box.width:.2f} {box.height:.2f}"
+        view = f"{box.x0:.2f} {picture.height - box.y1:.2f} {box.width:.2f} {box.height:.2f}"
         svg = Element("svg", viewBox=view)
         svg.append(groups[prefix + piece.gid])
         return _markup(svg)
 
     return Inline(
         shared=_markup(shared),
-        panels=[cropped(piece) for piece in sheet.panels],
-        swatches=[cropped(piece) for piece in sheet.swatches],
+        panels=[cropped(piece) for piece in picture.panels],
+        swatches=[cropped(piece) for piece in picture.swatches],
         has_small_panels=has_small_panels(picture.chart),
     )
 

@@ -10,17 +10,20 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import matplotlib.style
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.font_manager import fontManager
 from matplotlib.transforms import Affine2D
+from PIL import Image
 
 from gradrace.files import write_bytes, write_csv
 from gradrace.views.figures.chart import Chart
-from gradrace.views.figures.sheet import COLUMN, Sheet, lay_out
+from gradrace.views.figures.sheet import COLUMN, Piece, Sheet, lay_out
 
 Charts = Mapping[str, Callable[[], Chart]]  # by their files' stems
 
 FOLDER = "figures"
 FILES, PAGE = ("png", "pdf"), ("svg",)  # the formats that each needs
+EVERY_FORMAT = (*FILES, *PAGE)
 STYLE = Path(__file__).with_name("paper.mplstyle")
 
 log = logging.getLogger("gradrace")
@@ -31,8 +34,10 @@ fontManager.addfont(STYLE.with_name("font") / "figure_sans.ttf")
 @dataclass(frozen=True)
 class Picture:
     chart: Chart
-    sheet: Sheet
     files: dict[str, bytes]  # by format
+    height: float  # in points
+    panels: list[Piece]
+    swatches: list[Piece]
 
 
 @dataclass(frozen=True)
@@ -56,10 +61,10 @@ def render_all(charts: Charts, formats: Sequence[str]) -> Pictures:
 
 
 def render(chart: Chart, formats: Sequence[str]) -> Picture:
-    with _paper_style():
+    with paper_style():
         sheet = lay_out(chart)
         files = {kind: WRITERS[kind](sheet) for kind in dict.fromkeys(formats)}
-    return Picture(chart, sheet, files)
+    return Picture(chart, files, 72 * sheet.figure.get_figheight(), sheet.panels, sheet.swatches)
 
 
 def save_all(pictures: Pictures, folder: Path) -> None:
@@ -80,7 +85,7 @@ def remove(stem: str, folder: Path) -> None:
 
 
 @contextlib.contextmanager
-def _paper_style() -> Iterator[None]:
+def paper_style() -> Iterator[None]:
     """Whatever the user's settings are, and leaving them as they were."""
     with _settings, matplotlib.style.context(["default", STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")  # a name in a script that the font lacks
@@ -88,9 +93,12 @@ def _paper_style() -> Iterator[None]:
 
 
 def _png(sheet: Sheet) -> bytes:
-    file = io.BytesIO()
-    dots = 300 if sheet.body.width <= COLUMN else 200
-    sheet.figure.savefig(file, format="png", dpi=dots, pil_kwargs={"compress_level": 3})
+    """Without the alpha channel that `savefig` writes, which takes a third of its time."""
+    file, dots = io.BytesIO(), 300 if sheet.body.width <= COLUMN else 200
+    sheet.figure.set_dpi(dots)
+    pixels, size = FigureCanvasAgg(sheet.figure).print_to_buffer()  # type: ignore[no-untyped-call]
+    image = Image.frombytes("RGB", size, pixels, "raw", "RGBX")
+    image.save(file, "png", compress_level=3, dpi=(dots, dots))
     return file.getvalue()
 
 
