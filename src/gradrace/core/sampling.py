@@ -44,21 +44,22 @@ def draw(sampler: Sampler, data: Data, size: int) -> tuple[int, int]:
     if sampler.sampling != ORDERED:
         # A Fisher–Yates shuffle, which goes just far enough to know the rows that come next.
         known = min(end + AHEAD, n) if sampler.sampling == SHUFFLE else end
+        state = sampler.stream[0]
         for i in range(min(start + AHEAD, n) if start else 0, known):
-            j = i + int(_uniform(sampler.stream) * (n - i))
+            state += np.uint64(0x9E3779B97F4A7C15)
+            j = np.uint64(i + int(_uniform(state) * (n - i)))  # unsigned, so it needs no wrapping
             order[i], order[j] = order[j], order[i]
             if i < AHEAD or i >= end:  # a kernel asks for the others
                 ask_for(data, order[i])
                 prefetch(data.y, order[i])
+        sampler.stream[0] = state
     sampler.position[0] = 0 if sampler.sampling == RANDOM or end == n else end
     return start, end
 
 
 @jitable(_nrt=False, forceinline=True)
-def _uniform(stream: NDArray[np.uint64]) -> float:
-    """SplitMix64 (Steele, Lea and Flood, 2014), as a float in [0, 1)."""
-    stream[0] += np.uint64(0x9E3779B97F4A7C15)
-    z = stream[0]
+def _uniform(z: np.uint64) -> float:
+    """SplitMix64's (Steele, Lea and Flood, 2014) output for this state, as a float in [0, 1)."""
     z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return float(np.int64((z ^ (z >> np.uint64(31))) >> np.uint64(11))) * 2.0**-53
