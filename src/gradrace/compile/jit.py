@@ -31,6 +31,7 @@ ROWS = types.int32[::1]
 # Sums may be reordered, so that they vectorize. Full `fastmath` would remove the checks for NaN.
 SUMS = {"contract", "reassoc"}
 OPTIONS = {"error_model": "numpy", "fastmath": False, "no_cfunc_wrapper": True}
+_entries: dict[Callable[..., Any], "Entry"] = {}
 
 
 def jitable(**options: Any) -> Callable[[F], F]:
@@ -100,7 +101,11 @@ def compile_entry(function: Callable[..., Any], signature: Any, **options: Any) 
     return entry
 
 
-compiled = functools.cache(compile_entry)
+def compiled(function: Callable[..., Any], signature: Any, **options: Any) -> Entry:
+    """Once for each function. Hashing its signature too would outlast many a call."""
+    if function not in _entries:
+        _entries[function] = compile_entry(function, signature, **options)
+    return _entries[function]
 
 
 def why_refused(error: Exception, file: str) -> str:
@@ -115,11 +120,8 @@ def always_compiled(signature: Any) -> Callable[[F], F]:
     """For a loop over weights or rows: compiled code inlines it, and Python calls its entry."""
 
     def decorate(function: Any) -> Any:
-        # Hashing the signature at every call would take longer than the call.
-        entry = functools.cache(lambda: compiled(function, signature, _nrt=False).function)
-
         def from_python(*arguments: Any) -> Any:
-            return entry()(*arguments)
+            return compiled(function, signature, _nrt=False).function(*arguments)
 
         implement(from_python, function, forceinline=True, _nrt=False)
         vars(from_python)["inlined"] = function  # for its fingerprint

@@ -10,7 +10,6 @@ import functools
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Self
 
 from gradrace.compile.jit import FLAG, FLOAT, MATRIX, ROWS, VECTOR, Entry, compiled, jitable_copy
 from gradrace.core.arrays import Matrix, Rows, Vector
@@ -24,31 +23,27 @@ log = logging.getLogger("gradrace")
 
 @dataclass(frozen=True)
 class Kernel:
-    function: Callable[..., float] | None  # written for the signature, and making no arrays
+    function: Callable[..., float]  # written for the signature, and making no arrays
     has_hessian: bool = False
     has_hvp: bool = False  # if not, it never gets a `v`: two gradients stand in for the product
     scratch: int = 0  # how many numbers of working memory it needs
     # For a tiny model, the kernel of so many runs side by side: see runs/stack.py. Its scratch
     # starts at zero, and beyond its size it has room to list each run's loss at every scoring.
     stacked: Callable[[int], "Kernel"] | None = None
-    functions: tuple[Callable[..., object], ...] = ()  # or else those of `from_numpy`
-    settings: tuple[float, ...] = ()
-    is_ready: bool = False  # whether `function` is called as it is: compiled already, or in Python
 
-    @classmethod
+    @staticmethod
     def from_numpy(
-        cls, loss_grad: LossGrad, hessian: Hessian | None = None, settings: tuple[float, ...] = ()
-    ) -> Self:
+        loss_grad: LossGrad, hessian: Hessian | None = None, settings: tuple[float, ...] = ()
+    ) -> "NumPyKernel":
         """From plain functions of (w, X, y, *settings) that give means over the rows."""
-        functions = (loss_grad, hessian) if hessian else (loss_grad,)
-        return cls(None, hessian is not None, functions=functions, settings=settings)
+        written = (loss_grad, hessian) if hessian else (loss_grad,)
+        function = summing(settings, loss_grad, hessian)
+        return NumPyKernel(function, hessian is not None, written=written, settings=settings)
 
     @property
     def entry(self) -> Callable[..., float]:
-        if self.function:
-            function = self.function
-            return function if self.is_ready else compiled(function, SIGNATURE, _nrt=False)
-        return _entry(self.settings, *self.functions)
+        """What the objective calls."""
+        return compiled(self.function, SIGNATURE, _nrt=False)
 
     @property
     def is_compiled(self) -> bool:
@@ -56,17 +51,35 @@ class Kernel:
         return isinstance(self.entry, Entry)
 
 
+class ReadyKernel(Kernel):
+    """Its function is compiled already, or is to stay in Python."""
+
+    @property
+    def entry(self) -> Callable[..., float]:
+        return self.function
+
+
+@dataclass(frozen=True)
+class NumPyKernel(Kernel):
+    written: tuple[Callable[..., object], ...] = ()  # the functions of `from_numpy`
+    settings: tuple[float, ...] = ()
+
+    @property
+    def entry(self) -> Callable[..., float]:
+        return _compiled(self.settings, *self.written) or self.function
+
+
 @functools.cache
-def _entry(
+def _compiled(
     settings: tuple[float, ...], loss_grad: LossGrad, hessian: Hessian | None = None
-) -> Callable[..., float]:
+) -> Entry | None:
     try:
         first = jitable_copy(loss_grad, checked=True)
         second = hessian and jitable_copy(hessian, checked=True)
         return compiled(summing(settings, first, second), SIGNATURE)
     except Exception:  # Numba refuses code with errors of many kinds
         log.warning("Numba cannot compile %s, so it runs slowly.", loss_grad.__qualname__)
-        return summing(settings, loss_grad, hessian)
+        return None
 
 
 def summing(

@@ -9,6 +9,7 @@ import numpy as np
 
 from gradrace.compile.user_file import blame
 from gradrace.core.arrays import Matrix, Vector
+from gradrace.core.kernel import NumPyKernel
 from gradrace.core.problem import Problem
 from gradrace.errors import InputError
 from gradrace.models.own.base import Location, OwnProblem, sample
@@ -48,10 +49,8 @@ def check_model(problem: Problem) -> None:
                 "%s is not a mean over the rows, so a batch does not estimate the whole loss.",
                 problem.model.name,
             )
-    elif (kernel := problem.kernel).functions:
-        written = (
-            Written(f, f.__name__, Location.of(f), kernel.settings) for f in kernel.functions
-        )
+    elif isinstance(kernel := problem.kernel, NumPyKernel):
+        written = (Written(f, f.__name__, Location.of(f), kernel.settings) for f in kernel.written)
         _check(problem, *written)
 
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from gradrace.core.arrays import Matrix, Vector
 from gradrace.core.blocks import Shape
-from gradrace.core.kernel import Kernel, summing
+from gradrace.core.kernel import Kernel, ReadyKernel, summing
 from gradrace.core.loop import Runs
 from gradrace.core.problem import Problem
 from gradrace.optimizers.optimizer import Optimizer
@@ -133,4 +133,4 @@ class Bowl(Problem):
         def loss_grad(w: Vector, X: Matrix, y: Vector) -> tuple[float, Vector]:
             return (w - centre) @ H @ (w - centre) / 2, H @ (w - centre)
 
-        return Kernel(summing((), loss_grad, lambda *_: H), has_hessian=True, is_ready=True)
+        return ReadyKernel(summing((), loss_grad, lambda *_: H), has_hessian=True)

@@ -15,7 +15,7 @@ from gradrace.compile.jit import Entry, compile_entry, jitable, jitable_copy, wh
 from gradrace.compile.shipping import with_neighbours
 from gradrace.core.arrays import Flags, Matrix, Rows, Vector
 from gradrace.core.data import CACHED, Data
-from gradrace.core.kernel import SIGNATURE, Kernel
+from gradrace.core.kernel import SIGNATURE, Kernel, ReadyKernel
 from gradrace.core.objective import Objective
 from gradrace.core.optimum import Optimum
 from gradrace.core.problem import Problem
@@ -102,8 +102,8 @@ class NumpyProblem(OwnProblem):
         block = min(rows, max(LEAST_BLOCK, CACHED // columns)) if self.is_mean else rows
         entry = _compiled(self.model, self.fingerprint)
         if entry is None:
-            return Kernel(self.in_python, is_ready=True)
-        return Kernel(entry, scratch=block * columns, is_ready=True)
+            return ReadyKernel(self.in_python)
+        return ReadyKernel(entry, scratch=block * columns)
 
     def objective(self, l2: float = 0.0, solves: bool = False) -> Objective:
         f = super().objective(l2, solves)

@@ -11,7 +11,7 @@ import numpy as np
 
 from gradrace.core.arrays import Flags, Matrix, Vector
 from gradrace.core.blocks import Shape
-from gradrace.core.kernel import Kernel
+from gradrace.core.kernel import Kernel, ReadyKernel
 from gradrace.core.problem import Problem
 from gradrace.core.work import RowCosts
 from gradrace.datasets import Dataset
@@ -80,7 +80,7 @@ class TorchProblem(OwnProblem):
 
     @property
     def kernel(self) -> Kernel:
-        return Kernel(self.in_python, is_ready=True)
+        return ReadyKernel(self.in_python)
 
     def as_written(self, w: Vector, X: Matrix, y: Vector, with_gradient: bool = True) -> Any:
         return self.net.loss_grad(w, X, y, with_gradient)
