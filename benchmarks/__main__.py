@@ -14,6 +14,7 @@ CASES = {
     "softmax": networks.softmax,
     "mlp": networks.small,
     "large": networks.large,
+    "nearby": networks.nearby,
     "estimator": estimator.to_the_optimum,
     "tuning": tuning.against_optuna,
     "multirun": commands.multirun,

@@ -17,6 +17,13 @@ from gradrace.datasets import from_arrays
 from gradrace.runs.task import Task
 
 ALPHA = 0.001
+NEARBY = [  # rows, widths, batch size, updates, runs
+    (1000, (45, 7), 20, 5000, 64),
+    (5000, (100, 12), 50, 3000, 32),
+    (1500, (50, 24, 6), 24, 5000, 32),
+    (3000, (90, 48, 20, 12), 50, 2000, 16),
+    (2048, (600, 100, 12), 100, 400, 4),
+]
 
 
 def softmax() -> Iterator[str]:
@@ -28,10 +35,21 @@ def small() -> Iterator[str]:
 
 
 def large() -> Iterator[str]:
+    yield from cases("`mlp` 784-128-10", *_generated(2048, 784, 10), [128], 128, steps=400, runs=4)
+
+
+def nearby() -> Iterator[str]:
+    """Shapes that nothing was tuned to."""
+    for rows, widths, size, steps, runs in NEARBY:
+        columns, *hidden, classes = widths
+        name = f"{'`mlp`' if hidden else 'Softmax'} {'-'.join(map(str, widths))}"
+        yield from cases(name, *_generated(rows, columns, classes), hidden, size, steps, runs)
+
+
+def _generated(rows: int, columns: int, classes: int) -> tuple[Any, Any]:
     random = np.random.default_rng(0)
-    X = random.standard_normal((2048, 784))
-    y = (X @ random.standard_normal((784, 10))).argmax(axis=1)
-    yield from cases("`mlp` 784-128-10", X, y, [128], size=128, steps=400, runs=4)
+    X = random.standard_normal((rows, columns))
+    return X, (X @ random.standard_normal((columns, classes))).argmax(axis=1)
 
 
 def _digits() -> tuple[Any, Any]:

@@ -10,7 +10,7 @@ from gradrace.units import in_seconds, significant
 
 Run = Callable[[], Any]  # does the work, and returns its losses
 AGREEMENT = 1e-8
-BRIEF = 0.2  # seconds
+BRIEF, SETTLING = 0.2, 3.0  # seconds
 
 
 def medians(runs: Mapping[str, Run], repeats: int) -> dict[str, float]:
@@ -31,6 +31,10 @@ def against(work: str, ours: Run, peers: Mapping[str, Run], repeats: int = 9) ->
     """A row for the fastest of the peers. The first call of each is its warm-up, and is checked."""
     losses = ours()
     differs = max(difference(losses, peer()) for peer in peers.values())
+    if len(peers) > 1:  # a slow way may free gigabytes, which keeps a core busy in the next turn
+        once = medians(peers, repeats=1)
+        peers = {name: peers[name] for name in peers if once[name] < 2 * min(once.values())}
+        time.sleep(SETTLING)
     seconds = medians({"gradrace": ours, **peers}, repeats)
     fastest = min(peers, key=seconds.__getitem__)
     return row(work, seconds["gradrace"], fastest, seconds[fastest], differs)

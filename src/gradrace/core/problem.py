@@ -172,7 +172,7 @@ class Problem(ABC):
             scratch=aligned(kernel.scratch),
             penalty=self.penalty(l2),
             costs=costs,
-            counts=np.zeros(len(COUNTERS)),
+            counts=aligned(len(COUNTERS)),
             gradient=aligned(self.size),
             size=self.size,
             shapes=packed(self.shapes),

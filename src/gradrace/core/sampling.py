@@ -7,7 +7,7 @@ from numba import typeof, types
 from numpy.typing import NDArray
 
 from gradrace.compile.jit import FLAG, INT, always_compiled, jitable, prefetch
-from gradrace.core.arrays import Integers, Rows
+from gradrace.core.arrays import Integers, Rows, aligned
 from gradrace.core.data import AHEAD, DATA, Data, ask_for
 from gradrace.settings.keys import SAMPLINGS
 
@@ -22,8 +22,9 @@ class Sampler(NamedTuple):
 
 
 def new_sampler(sampling: str, rows: int) -> Sampler:
-    order = np.empty(rows, np.int32)
-    return Sampler(SAMPLINGS.index(sampling), order, np.zeros(1, np.int64), np.zeros(1, np.uint64))
+    order = aligned(rows // 2 + 1).view(np.int32)[:rows]
+    position, stream = aligned(1).view(np.int64), aligned(1).view(np.uint64)
+    return Sampler(SAMPLINGS.index(sampling), order, position, stream)
 
 
 SAMPLER = typeof(new_sampler(SAMPLINGS[0], 0))

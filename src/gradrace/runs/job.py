@@ -13,7 +13,7 @@ from numba import typeof, types
 from gradrace.compile.cache import digest
 from gradrace.compile.fingerprint import ingredients
 from gradrace.compile.jit import INT, Entry, compile_entry
-from gradrace.core.arrays import Integers, Matrix, Vector
+from gradrace.core.arrays import Integers, Matrix, Vector, aligned
 from gradrace.core.loop import Plan, Runs, Trace, Workspace, loop, new_halt
 from gradrace.core.objective import OBJECTIVE
 from gradrace.core.problem import Problem
@@ -108,8 +108,8 @@ def _workspace(problem: Problem, job: Job) -> Workspace:
     largest = dict(zip(step.settings, settings.max(axis=0), strict=True))
     if size := step.array_size(len(problem.y), problem.shapes, largest):
         require_memory(8.0 * size, "The rule's state", "Choose another optimizer, or less memory.")
-    state, counts = np.zeros((step.slabs, problem.size)), np.zeros(len(COUNTERS))
-    return Workspace(state, state.copy(), np.empty(size), settings[0].copy(), counts)
+    state, spare = aligned(2 * step.slabs * problem.size).reshape(2, step.slabs, -1)
+    return Workspace(state, spare, *map(aligned, (size, settings.shape[1], len(COUNTERS))))
 
 
 def _plan(job: Job, halt: Integers) -> Plan:
