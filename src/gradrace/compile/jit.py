@@ -31,7 +31,6 @@ ROWS = types.int32[::1]
 # Sums may be reordered, so that they vectorize. Full `fastmath` would remove the checks for NaN.
 SUMS = {"contract", "reassoc"}
 OPTIONS = {"error_model": "numpy", "fastmath": False, "no_cfunc_wrapper": True}
-_entries: dict[Callable[..., Any], "Entry"] = {}
 
 
 def jitable(**options: Any) -> Callable[[F], F]:
@@ -103,9 +102,15 @@ def compile_entry(function: Callable[..., Any], signature: Any, **options: Any) 
 
 def compiled(function: Callable[..., Any], signature: Any, **options: Any) -> Entry:
     """Once for each function. Hashing its signature too would outlast many a call."""
-    if function not in _entries:
-        _entries[function] = compile_entry(function, signature, **options)
-    return _entries[function]
+    if not (kept := _place_for(function)):
+        kept.append(compile_entry(function, signature, **options))
+    return kept[0]
+
+
+@functools.cache
+def _place_for(_function: object) -> list[Entry]:
+    """A global dictionary would be part of every fingerprint."""
+    return []
 
 
 def why_refused(error: Exception, file: str) -> str:
