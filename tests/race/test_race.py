@@ -5,6 +5,7 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 
 import gradrace
 from gradrace.optimizers.catalog import resolve
@@ -184,6 +185,17 @@ def test_few_affordable_trials_widen_the_interval(cleveland, monkeypatch):
     assert "Few trials were affordable for adam" in race.verdict["work"]
     costs = race.runs.query("optimizer == 'adam' and setting == 'tuned'").groupby("study")
     assert tuned(race).work_low["adam"] < costs.work_to_threshold.median().min() / 1.2
+
+
+def test_with_no_hessian_the_budget_has_room_for_lbfgs(monkeypatch):
+    monkeypatch.setattr("gradrace.race.terms.LADDER", LADDER[-1:])
+    random = np.random.default_rng(0)
+    columns = (12_000 * random.random((3000, 60)) ** 3).astype(int)  # as words are spread
+    X = sparse.csr_array((np.ones(columns.size), columns.ravel(), np.arange(3001) * 60))
+    y = X @ random.standard_normal(X.shape[1]) + random.logistic(size=3000) > 0
+    race = gradrace.compare(X, y, optimizer="lbfgs", l2=1e-4, trials=1, studies=1)
+    assert race.runs.updates_to_threshold.min() > 20  # more than any budget has room for
+    assert race.runs.reached.all()
 
 
 def test_an_uncompiled_racer_shrinks_the_terms_of_all(cleveland):

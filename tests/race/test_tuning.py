@@ -91,6 +91,18 @@ def test_a_short_study_finds_the_quiet_side_of_a_ridge_near_its_allowance(seed):
     assert landscape.spent < 2 * 110
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_where_nothing_arrives_the_trial_that_came_near_is_kept_and_not_a_wild_one(seed):
+    def out_of_reach(alpha, beta, batch_size):
+        return 1e4 if alpha > 5 else 100 + 10 / alpha
+
+    space, landscape = SearchSpace(resolve("gd"), 16_000), Landscape(out_of_reach)
+    terms = replace(LADDER[-1].terms, budget=90, tuning_work=270)
+    trials = tuning.tune(space, terms, np.array([seed]), landscape, least=2)
+    assert 0.1 <= space.setting(trials.kept)["alpha"] <= 5
+    assert landscape.spent < 2.5 * 270
+
+
 def score(gaps, cap=20.0):
     """Of one run on mini-batches, scored at 1, 2, 3, … work. Its gap is 1 at the threshold."""
     checkpoints = np.arange(1.0, 101)

@@ -15,7 +15,7 @@ from gradrace.race.final import Entrant
 from gradrace.race.scoring import Goal
 from gradrace.race.space import SearchSpace
 from gradrace.race.study import Study
-from gradrace.race.terms import Terms, choose_terms
+from gradrace.race.terms import Terms, choose_terms, least_budget
 from gradrace.race.tuned import Tuned
 from gradrace.results.manifest import Manifest, Request, Setting
 from gradrace.results.store import DECIDING, Results, read_manifest, stack
@@ -49,7 +49,6 @@ class Race:
     @classmethod
     def plan(cls, task: Task, field: Field, racing: Racing) -> "Race":
         field = field.suited_to(task)
-        terms = choose_terms(task.problem, field.racers, racing)
         conditions = Conditions.pick(vars(racing))
         for racer in field.racers:
             racer.require_step_size(replace(conditions, **racer.conditions))
@@ -64,6 +63,7 @@ class Race:
                 "No weights do better than those that have learned nothing, so there is nothing "
                 "to race for. Check the label and the columns, or the model's start."
             )
+        terms = choose_terms(task.problem, field.racers, racing, least_budget(task, conditions))
         untuned = {racer.name: dict(racer.defaults) for racer in field.racers}
         field = field.at_scale(Scale.of(task.problem, conditions.l2))
         return cls(task, field, terms, conditions, untuned)

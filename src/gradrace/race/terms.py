@@ -16,12 +16,15 @@ from gradrace.errors import InputError, require_memory
 from gradrace.optimizers.optimizer import Optimizer
 from gradrace.results.stats import DEADLINE
 from gradrace.runs.grid import MOST_UPDATES, check_start
+from gradrace.runs.pilot import work_to_arrive
 from gradrace.runs.speed import work_within
-from gradrace.settings.keys import Racing
+from gradrace.runs.task import Task
+from gradrace.settings.keys import Conditions, Racing
 
 FIRST_CHECKPOINT = 1 / 5000  # of the budget
 SCORING = 1 / 3  # the work that scoring a run once is taken to cost the machine
 NEWTON_UPDATES, UPDATES = 5, 20  # that a budget has room for
+TO_SPARE = 1.1  # times the work that L-BFGS was seen to need
 LBFGS_STATE = 100  # operations for each weight, in an update of L-BFGS
 FEWEST_RUNS = 3  # of those many updates, that a study has room for
 POINT_BYTES, WEIGHT_BYTES = 90.0, 24.0  # of a final run, with the copies made for its tables
@@ -117,14 +120,24 @@ def _room(work: float) -> int:
     return 10 * math.ceil(work / DEADLINE / 10)
 
 
-def _least_budget(problem: Problem) -> int:
-    return _room(UPDATES * (1 + state_work(problem)))
+def least_budget(task: Task, conditions: Conditions) -> int:
+    """Room for some updates of L-BFGS. Where Newton's are dear, for as many as it needs."""
+    problem, l2 = task.problem, conditions.l2
+    work = UPDATES * (1 + state_work(problem))
+    if (problem.lacks("hessian") or newton_update(problem) > UPDATES) and task.optimum(
+        l2
+    ).confirmed:
+        needed = work_to_arrive(problem, l2, task.threshold(conditions.threshold, l2))
+        work = max(work, TO_SPARE * (needed or 0))
+    return _room(work)
 
 
-def choose_terms(problem: Problem, racers: Sequence[Optimizer], racing: Racing) -> Terms:
+def choose_terms(
+    problem: Problem, racers: Sequence[Optimizer], racing: Racing, least: int
+) -> Terms:
     """The fullest terms that there is time for, but for those that are given."""
     check_start(problem, racing.init)
-    for rung in _offers(problem):
+    for rung in _offers(problem, least):
         if rung.terms.final_work <= work_within(problem, racers, rung.final_seconds, PYTHON_FINALS):
             break
     offer = rung.terms
@@ -132,7 +145,7 @@ def choose_terms(problem: Problem, racers: Sequence[Optimizer], racing: Racing) 
     terms = replace(offer, **{key: given[key] for key in vars(offer) if key in given})
     if racing.trials is None and racing.tuning_work is None:
         in_all = work_within(problem, racers, rung.tuning_seconds, PYTHON_TUNING)
-        work = max(in_all / offer.studies, offer.run_work, FEWEST_RUNS * _least_budget(problem))
+        work = max(in_all / offer.studies, offer.run_work, FEWEST_RUNS * least)
         terms = replace(terms, tuning_work=float(f"{work * terms.budget / offer.budget:.2g}"))
     runs = terms.studies * (terms.trials + terms.tuning_seeds + 2 * terms.seeds)
     if runs * terms.budget * len(problem.y) > 16 * MOST_UPDATES:
@@ -143,11 +156,11 @@ def choose_terms(problem: Problem, racers: Sequence[Optimizer], racing: Racing) 
     return terms
 
 
-def _offers(problem: Problem) -> Iterator[Rung]:
+def _offers(problem: Problem, least: int) -> Iterator[Rung]:
     """Ever cheaper terms. Room for a few Newton updates is the last thing to go."""
     if len(problem.y) == 1:
         yield NO_NOISE
-    last, least = LADDER[-1], _least_budget(problem)
+    last = LADDER[-1]
     newton = 0 if problem.lacks("hessian") else _room(NEWTON_UPDATES * newton_update(problem))
     room = max(least, newton)
     budgets = [(rung, max(rung.terms.budget, room)) for rung in LADDER]

@@ -114,7 +114,8 @@ class Tuner:
         """Successive halving: ever fewer of the hopeful trials run on ever more seeds."""
         trials = _hopeful([trial for trial in self.trials if not trial.finalist], lead)
         if lead.score == math.inf:  # with no leader yet, the most promising trial sets the cap
-            lead = Lead(self.evaluator.cap_for(trials[0].score))
+            # If it missed, its score says too little of how long it needs.
+            lead = Lead(self.evaluator.cap_for(trials[0].score if trials[0].arrived else math.inf))
         self._retry(trials[: self.retries], lead.cap)
         trials = [trial for trial in trials if trial.arrived or trial.cap == self.terms.budget]
         if any(trial.burst for trial in self.trials):

@@ -19,7 +19,7 @@ from gradrace.runs.grid import make_job
 from gradrace.runs.job import Job
 from gradrace.runs.scale import Scale, rescaled
 from gradrace.runs.speed import python_seconds_per_work
-from gradrace.runs.workers import Threads
+from gradrace.runs.workers import Threads, run_one
 from gradrace.settings.keys import Conditions
 
 BUDGET = 500  # work for each run, in full gradients, as in a race on small data
@@ -27,6 +27,7 @@ LEAST_BUDGET = 10
 STARTS = 3
 OPERATIONS = 1e10  # for the whole pilot. Larger problems get fewer starts, then a smaller budget
 PYTHON_SECONDS = 8  # the same for an uncompiled model, by an estimate that reads no clock
+SOON = 100  # updates
 FIRST_SEED = 2**31  # far from the seeds that users choose
 
 
@@ -39,13 +40,14 @@ def _momentum(alpha: float, batch_size: int | str) -> Optimizer:
     return Optimizer("sgd", rules.descent, {"alpha": alpha, "beta": 0.9, "batch_size": batch_size})
 
 
+LBFGS = Optimizer("lbfgs", rules.lbfgs, {"alpha": 1.0, "memory": 10, "batch_size": "full"})
 PILOTS = (
     _adam(alpha=0.001, batch_size=32),
     _adam(alpha=0.01, batch_size=32),
     _adam(alpha=0.1, batch_size="full"),
     _momentum(alpha=0.1, batch_size=32),
     _momentum(alpha=1.0, batch_size="full"),
-    Optimizer("lbfgs", rules.lbfgs, {"alpha": 1.0, "memory": 10, "batch_size": "full"}),
+    LBFGS,
 )
 
 
@@ -62,6 +64,15 @@ def run_pilot(problem: Problem, l2: float) -> Pilot:
         traces = [wait() for wait in started]
     losses = sorted(_median(trace.loss[:, -1]) for trace in traces)
     return Pilot(min(losses[0], problem.trivial_loss(l2)), losses[len(losses) // 2])
+
+
+def work_to_arrive(problem: Problem, l2: float, threshold: float) -> float | None:
+    """Of untuned L-BFGS, if it gets there soon. It shows how hard a convex problem is."""
+    updates, seeds = np.arange(SOON + 1.0), np.array([FIRST_SEED])
+    job = make_job(rescaled(LBFGS, Scale.of(problem, l2)), Conditions(l2=l2), updates, seeds)
+    trace = run_one(problem, replace(job, stop_below=threshold), brief=False)
+    last = trace.points[0] - 1
+    return float(trace.work[0, last]) if trace.loss[0, last] <= threshold else None
 
 
 def _jobs(problem: Problem, l2: float) -> list[Job]:
