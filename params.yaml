@@ -47,6 +47,6 @@ points: null
 pipeline:
   url: null # null takes the packaged copy of Cleveland; uci or an address downloads it
   optimizers: [gd, sgd, newton, adam] # trained, swept and raced. Add yours, as examples/lion.py
-  seeds: null # for each setting of the train and sweep stages: 32, or fewer on large data
+  seeds: null # for each setting of the train and sweep stages: 32, or fewer on large data or uncompiled
   pins: null # for the race, such as {batch_size: 32}
   own: examples # the folder of your own rules, variants and model, which DVC watches

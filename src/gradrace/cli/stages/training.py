@@ -11,6 +11,7 @@ from gradrace.cli.stages.layout import SKIPPED, SWEEPS, Layout, place_of
 from gradrace.datasets import restore
 from gradrace.errors import InputError
 from gradrace.files import write_csv, write_text
+from gradrace.optimizers.optimizer import Optimizer
 from gradrace.results.store import Results
 from gradrace.results.summary import bands, by_setting
 from gradrace.runs.grid import Grid
@@ -74,8 +75,9 @@ def suitable(config: Config, task: Task) -> list[str]:
 def plan_training(config: Config, task: Task, optimizer: str) -> Sweep:
     chosen = config.choosing(optimizer=optimizer) if config.composed.referenced else config
     axes = {key: [value] for key, value in chosen.given_conditions.items()}
-    axes |= {"seed": list(_seeds(config, task))}
-    return Sweep.plan(task, [Grid(optimizer_named(config, optimizer), chosen.training, axes)])
+    named = optimizer_named(config, optimizer)
+    axes |= {"seed": list(_seeds(config, task, named))}
+    return Sweep.plan(task, [Grid(named, chosen.training, axes)])
 
 
 def run(plan: Sweep) -> Results:
@@ -94,12 +96,15 @@ def _plan_sweep(config: Config, task: Task, name: str, optimizer: str) -> Sweep:
         listed = {
             key: [value] for key, value in vars(theirs).items() if key in file.composed.listed
         }
-        axes = {**listed, **file.composed.swept, "seed": _seeds(config, task)}
-        grids.append(Grid(optimizer_of(file), training, axes))
+        named = optimizer_of(file)
+        axes = {**listed, **file.composed.swept, "seed": _seeds(config, task, named)}
+        grids.append(Grid(named, training, axes))
     return Sweep.plan(task, grids)
 
 
-def _seeds(config: Config, task: Task) -> range:
+def _seeds(config: Config, task: Task, optimizer: Optimizer) -> range:
     fitting = np.clip(MOST_SEEDS * FULL_SIZE // task.problem.X.size, FEWEST_SEEDS, MOST_SEEDS)
+    if not (optimizer.compiled and task.problem.kernel.is_compiled):
+        fitting = FEWEST_SEEDS
     first = config.training.seed
     return range(first, first + (config.pipeline.seeds or int(fitting)))
