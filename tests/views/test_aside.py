@@ -7,7 +7,7 @@ import psutil
 import pytest
 
 SCRIPT = """
-import multiprocessing, os, sys
+import multiprocessing, numpy, os
 from gradrace.views import aside
 
 def fail():
@@ -31,8 +31,9 @@ def run(tmp_path, line):
         "print(aside.start(os.getpid)() == second.pid)",
         "aside.start(os.getpid)(); print(aside.start(os.getpid)() == os.getpid())",
         "second.kill(); second.join(); print(aside.start(os.getpid)() == os.getpid())",
+        "x = numpy.empty(2**25); print(aside.start(lambda: (x, os.getpid()))()[0] is x)",
     ],
-    ids=["first call", "second call", "after a kill"],
+    ids=["first call", "second call", "after a kill", "too much to copy"],
 )
 def test_a_call_is_run_there_if_it_can_be_and_otherwise_here(tmp_path, line):
     done = run(tmp_path, line)

@@ -14,8 +14,6 @@ from gradrace.runs.sweep import Sweep
 from gradrace.views import aside
 from gradrace.views.progress import progress_bar
 
-COPIED = 2**22  # points of curves up to which another process may get a copy to draw
-
 
 def sweep(
     X: object = None,
@@ -45,8 +43,7 @@ def run_sweep(plan: Sweep, out: Path | None, cluster: str | None) -> SweepResult
         if folder.finished:
             return SweepResults(folder.finished.manifest, folder.finished.tables)
         results = train(folder.chunks)
-        draw = partial(write_figures, results, out)
-        drawn = aside.start(draw) if len(results.curves) <= COPIED else draw
+        drawn = aside.start(partial(write_figures, results, out))
         folder.write(results)
         folder.drop_chunks()
         drawn()

@@ -25,8 +25,7 @@ def main(arguments: list[str] | None = None) -> None:
             raise unknown("command", command, COMMANDS)
         from gradrace.views import aside  # a stage must not depend on it
 
-        if command == "train":
-            aside.prepare("gradrace.views.report")
+        aside.prepare("gradrace.views.report")
         importlib.import_module(f"gradrace.cli.{command}").main(rest)
 
 

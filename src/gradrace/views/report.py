@@ -8,7 +8,7 @@ from pathlib import Path
 from gradrace.errors import InputError
 from gradrace.files import write_bytes, write_text
 from gradrace.results.store import Results
-from gradrace.views import latex
+from gradrace.views import aside, latex
 from gradrace.views.figures import pictures, scales, sweeps
 from gradrace.views.figures import race as race_figures
 from gradrace.views.figures.pictures import EVERY_FORMAT, PAGE, Charts, Picture, Pictures
@@ -72,11 +72,14 @@ def write_ranking(race: Results, folder: Path) -> None:
 
 def draw(charts: Charts, folder: Path) -> Pictures:
     """Into the folder's figures/, and ready for its page."""
-    return save(pictures.render_all(charts, EVERY_FORMAT), folder)
+    require_ours(folder / NAME)
+    halves = [dict(list(charts.items())[first::2]) for first in (0, 1)]
+    others = aside.start(partial(pictures.render_all, halves[1], EVERY_FORMAT))
+    drawn = {**pictures.render_all(halves[0], EVERY_FORMAT), **others()}
+    return save({stem: drawn[stem] for stem in charts}, folder)
 
 
 def save(drawn: Pictures, folder: Path) -> Pictures:
-    require_ours(folder / NAME)
     for stem in OCCASIONAL:
         pictures.remove(stem, folder)
     pictures.save_all(drawn, folder)

@@ -1,6 +1,5 @@
 """Figures of a race's final runs, in which a run arrives when it stays below the threshold."""
 
-import functools
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -24,15 +23,11 @@ ROW = 0.19  # inches, for each racer
 
 
 def charts(race: Results) -> Charts:
-    data, metrics = functools.cache(partial(gaps, race)), held_out.metrics(race)
-
-    def gap_by(cost: str) -> Chart:
-        return gap_curves(race, data(), cost)
-
+    metrics = held_out.metrics(race)
     return {
         "race_work": partial(arrival_costs, race, ["work"]),
         "race_bars": partial(arrival_costs, race, list(COSTS)),
-        **{f"race_gap_by_{cost}": partial(gap_by, cost) for cost in COSTS},
+        **{f"race_gap_by_{cost}": partial(gap_curves, race, cost) for cost in COSTS},
         "race_profile": partial(profile, [race]),
         **tuning.charts(race),
         **({"race_test": partial(held_out.of_race, race, metrics)} if metrics else {}),
@@ -100,8 +95,8 @@ def gaps(race: Results) -> pd.DataFrame:
     return data.assign(seconds=data.work * data.pop("seconds_per_work"))
 
 
-def gap_curves(race: Results, data: pd.DataFrame, cost: str) -> Chart:
-    optimum, least = race.manifest["optimum"], text.least_loss(race)
+def gap_curves(race: Results, cost: str) -> Chart:
+    data, optimum, least = gaps(race), race.manifest["optimum"], text.least_loss(race)
     threshold = race.manifest["settings"]["threshold"] - optimum["loss"]
     start = max(optimum["start"] - optimum["loss"], data["median"][data.work == 0].max())
     caption = "Median and 10–90% band over the final runs."
