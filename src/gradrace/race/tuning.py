@@ -72,10 +72,7 @@ class Tuner:
             self._next_round(lead)
             lead = self._contest(lead)
         self._retry(self.trials[:1], lead.cap)  # the default, which tuning must never lose to
-        lead = self._contest(lead)
-        while lead.score == math.inf:
-            lead = self._contest(lead)
-        return lead
+        return self._contest(lead)
 
     def leader(self) -> Trial:
         return min((trial for trial in self.trials if trial.finalist), key=lambda t: t.score)
@@ -126,7 +123,7 @@ class Tuner:
             self.evaluator.glance(due, self.seeds[seeds], lead.cap)
         for trial in trials:
             trial.finalist = True
-        return self._new_lead() if any(trial.finalist for trial in self.trials) else lead
+        return self._new_lead()
 
     def _new_lead(self) -> Lead:
         """That of the best finalist, once it has stayed the best through a longer watch."""
