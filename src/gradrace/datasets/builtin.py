@@ -10,8 +10,9 @@ from pathlib import Path
 import platformdirs
 
 from gradrace.datasets import cleveland
-from gradrace.datasets.dataset import Dataset, restore, save
+from gradrace.datasets.dataset import Dataset
 from gradrace.datasets.options import Options, folded
+from gradrace.datasets.storage import restore, save
 from gradrace.errors import InputError
 
 NAMES = ("cleveland", "digits", "diabetes", "breast_cancer")

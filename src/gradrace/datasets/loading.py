@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from gradrace import files
 from gradrace.datasets import builtin, cleveland, synthetic
 from gradrace.datasets.dataset import Dataset
-from gradrace.datasets.matrix import check_bytes
+from gradrace.datasets.limits import check_bytes
 from gradrace.datasets.options import Options
 from gradrace.errors import InputError
 

@@ -19,7 +19,6 @@ Rows = NDArray[np.int64]
 Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 Matrix: TypeAlias = "Floats | csr_array"
-SMALLER = "Use a sample of the rows, or fewer columns."
 BLOCK_CELLS = 2**18  # a block of rows this large stays in the cache, and its copies cost little
 
 
@@ -147,13 +146,3 @@ def blocks(rows: int, columns: int) -> Iterator[slice]:
     size = max(1024, BLOCK_CELLS // columns)
     for start in range(0, rows, size):
         yield slice(start, min(start + size, rows))
-
-
-def check_bytes(size: int) -> None:
-    """Reading holds up to four copies of a file's text."""
-    require_memory(4 * size, f"Reading {size / 1e6:,.0f} MB", SMALLER)
-
-
-def check_cells(rows: int, columns: int) -> None:
-    """A cell is held as text, as a number and in the matrix, and copied once on the way."""
-    require_memory(32 * rows * columns, f"{rows:,} rows × {columns:,} columns", SMALLER)

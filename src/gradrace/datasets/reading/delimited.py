@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow.csv import ConvertOptions, InvalidRow, ParseOptions, ReadOptions, read_csv
 
-from gradrace.datasets.matrix import check_cells
+from gradrace.datasets.limits import check_cells
 from gradrace.datasets.names import DefaultNames
 from gradrace.datasets.spelling import NUMBER
 from gradrace.datasets.table import Table, matches, numbered

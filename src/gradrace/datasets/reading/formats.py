@@ -11,7 +11,7 @@ from pathlib import Path
 import chardet
 
 from gradrace import memory
-from gradrace.datasets.matrix import check_bytes
+from gradrace.datasets.limits import check_bytes
 from gradrace.datasets.options import Options
 from gradrace.datasets.reading import typed
 from gradrace.datasets.reading.delimited import read_delimited

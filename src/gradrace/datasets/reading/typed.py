@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from gradrace.datasets.matrix import check_cells
+from gradrace.datasets.limits import check_cells
 from gradrace.datasets.names import DefaultNames
 from gradrace.datasets.options import as_typed, folded
 from gradrace.datasets.phrases import either, listed

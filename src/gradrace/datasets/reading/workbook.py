@@ -5,7 +5,7 @@ import io
 import pyarrow as pa
 from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
-from gradrace.datasets.matrix import check_cells
+from gradrace.datasets.limits import check_cells
 from gradrace.datasets.options import as_typed, folded
 from gradrace.datasets.phrases import either, plain, shown
 from gradrace.datasets.reading.typed import readable
