@@ -1,6 +1,7 @@
 """Hydra composes once for each choice of config groups. Plain swept values stay as axes."""
 
 import contextlib
+import functools
 import itertools
 import math
 import re
@@ -56,6 +57,7 @@ class _UsersFolder(SearchPathPlugin):
 
 
 def compose(command: Command) -> list[Composed]:
+    _tree.cache_clear()
     _UsersFolder.path = command.config_dir
     Plugins.instance().register(_UsersFolder)
     with _plain_errors(), hydra.initialize_config_dir(str(CONF), version_base="1.3"):
@@ -128,7 +130,13 @@ def _apply(
 
 
 def _hydra(command: Command, overrides: list[str]) -> DictConfig:
-    return hydra.compose(command.config_name, overrides, return_hydra_config=True)
+    return _tree(command.config_name, tuple(overrides), tuple(command.chosen.items()))
+
+
+@functools.lru_cache(1)
+def _tree(config_name: str, overrides: tuple[str, ...], _chosen: object) -> DictConfig:
+    """A sweep file's grid adds only axes, so the tree that showed it need not be composed again."""
+    return hydra.compose(config_name, list(overrides), return_hydra_config=True)
 
 
 def _group_overrides(command: Command) -> Iterator[str]:
