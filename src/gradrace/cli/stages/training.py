@@ -22,6 +22,7 @@ from gradrace.settings.keys import Training
 
 MOST_SEEDS, FEWEST_SEEDS = 32, 3
 FULL_SIZE = 2**14  # elements of X up to which a setting gets the most seeds
+ONE_SEED = 2**22  # elements from which one run on the full batch takes seconds
 METRICS = {"loss": "loss", "test_accuracy": "accuracy", "updates_to_threshold": "updates"}
 
 
@@ -106,5 +107,7 @@ def _seeds(config: Config, task: Task, optimizer: Optimizer) -> range:
     fitting = np.clip(MOST_SEEDS * FULL_SIZE // task.problem.X.size, FEWEST_SEEDS, MOST_SEEDS)
     if not (optimizer.compiled and task.problem.kernel.is_compiled):
         fitting = FEWEST_SEEDS
+    if task.problem.X.size > ONE_SEED:
+        fitting = 1
     first = config.training.seed
     return range(first, first + (config.pipeline.seeds or int(fitting)))
