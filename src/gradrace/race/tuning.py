@@ -48,7 +48,7 @@ def tune(
         tuner = Tuner(Evaluator(space, terms, runner, patience), seeds)
     affordable = min(terms.allowance / terms.trials / 2, terms.budget / 8)
     tuner.run(cap=min(max(least, affordable), terms.budget))
-    return Trials.of(tuner.trials, tuner.leader())
+    return Trials.of(tuner.trials, tuner.kept())
 
 
 class Tuner:
@@ -76,6 +76,11 @@ class Tuner:
 
     def leader(self) -> Trial:
         return min((trial for trial in self.trials if trial.finalist), key=lambda t: t.score)
+
+    def kept(self) -> Trial:
+        """A noisy arrival may score worse than a near miss, but only it got there."""
+        leader, arrived = self.leader(), [trial for trial in self.trials if trial.arrived]
+        return leader if leader.arrived else min(arrived, key=lambda t: t.score, default=leader)
 
     def _first_trials(self) -> list[Trial]:
         return [Trial(self.space.default)]
